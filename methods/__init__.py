@@ -1,0 +1,1 @@
+"""The built-in methods, installed as `orchestrator_methods`. Imports within this package are relative."""

@@ -1,0 +1,1 @@
+"""The built-in methods' space files, installed as `orchestrator_spaces`."""
