@@ -57,6 +57,7 @@ class Method:
     parameters: type[Parameters] | None = None
     spaces: Mapping[str, Preset] = field(default_factory=dict)
     first_rung: int = 1  # the first epoch whose score says anything
+    probe: bool = True  # False where tests already show that a resumed training equals an unbroken one
 
     inputs: Mapping[str, Input] | None = None
     task: Literal["classification", "regression"] | None = None
@@ -77,3 +78,7 @@ class Method:
     # Runs the model for (params, training part) on the meta device and describes it in a line.
     # Raises InputError where the parameters and the data do not suit each other.
     check: Callable[[Params, Part], str] | None = None
+
+    def complete(self, params: Params) -> Params:
+        """The parameters as `train` and `predict` get them: checked, and with every default filled in."""
+        return dict(self.parameters(**params)) if self.parameters else params

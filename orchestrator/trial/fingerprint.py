@@ -1,0 +1,160 @@
+"""Digests of values and functions by content, equal in every process."""
+
+import dis
+import hashlib
+import inspect
+import os
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from orchestrator.trial.source import is_library, source_digests
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+
+
+def fingerprint(*values: Any, files: bool = False) -> str:
+    """With `files`, a path (or text that names an existing one) stands for what is stored there.
+
+    A function stands for its code, defaults, closure, the globals that it names and the project source behind it.
+    An object with a `content_key` stands for that.
+    """
+    digest = _Digest(files)
+    digest.add(values)
+    return digest.hash.hexdigest()
+
+
+def path_digest(path: Path) -> str | None:
+    """A file's content, or the names, sizes and times of a folder's files. None for anything else."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISREG(status.st_mode):
+        return _file_digest(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    if stat.S_ISDIR(status.st_mode):
+        files = ((each, each.stat()) for each in sorted(path.rglob("*")) if each.is_file())
+        return fingerprint([(each.relative_to(path), own.st_size, own.st_mtime_ns) for each, own in files])
+    return None
+
+
+@cache
+def _file_digest(path: Path, *_stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class _Digest:
+    def __init__(self, files: bool) -> None:
+        self.hash = hashlib.sha256()
+        self.files = files
+        self.open: list[int] = []  # objects being read, which a cycle leads back to
+        self.done: set[Any] = set()  # functions, classes and modules, which are read once
+
+    def add(self, value: Any) -> None:
+        if type(value) in _PLAIN or isinstance(value, PurePath):
+            self.hash.update(f"{value!r};".encode())
+            # A lone "/" or "." is far more often a separator than a folder.
+            if self.files and isinstance(value, str | PurePath) and os.fspath(value).strip("./"):
+                self.add(path_digest(Path(value)))
+        elif id(value) in self.open:
+            self.add(self.open.index(id(value)))
+        else:
+            self.open.append(id(value))
+            self.hash.update(f"{type(value).__qualname__}(".encode())
+            for part in self._parts(value):
+                self.add(part)
+            self.hash.update(b")")
+            self.open.pop()
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        torch = sys.modules.get("torch")
+        if isinstance(value, FunctionType | type | ModuleType):
+            yield from self._code(value)
+        elif isinstance(value, CodeType):
+            yield from (value.co_code, value.co_consts, value.co_names, value.co_varnames)
+        elif inspect.getattr_static(value, "content_key", None) is not None:
+            yield value.content_key
+        elif type(value) in (list, tuple):
+            yield from value
+        elif isinstance(value, set | frozenset):
+            yield from sorted(fingerprint(each, files=self.files) for each in value)
+        elif isinstance(value, Mapping):
+            yield from value.items()
+        elif type(value) in (np.ndarray, np.memmap):
+            yield from (str(value.dtype), value.shape)
+            if value.dtype.hasobject:
+                yield value.tolist()
+            else:
+                self.hash.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        elif torch and isinstance(value, torch.Tensor):
+            flat = value.detach().cpu().to_dense().contiguous().reshape(-1)
+            yield from (str(value.dtype), tuple(value.shape), flat.view(torch.uint8).numpy())
+        elif inspect.getattr_static(value, "__wrapped__", None) is not None:
+            yield value.__wrapped__
+        else:
+            try:
+                reduced = value.__reduce_ex__(4)
+            except Exception:  # a lock, a connection or an open file has no content to read
+                return
+            parts = [reduced] if isinstance(reduced, str) else reduced
+            yield from (list(part) if isinstance(part, Iterator) else part for part in parts)
+
+    def _code(self, value: FunctionType | type | ModuleType) -> Iterator[Any]:
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
+        yield from (module, getattr(value, "__qualname__", ""))
+        if value in self.done:
+            return
+        self.done.add(value)
+        # The source of a script is left out: it holds the limits too, and raising those must not change anything.
+        file = None if module == "__main__" else getattr(sys.modules.get(module), "__file__", None)
+        library = is_library(file) if file else module.partition(".")[0] in sys.stdlib_module_names
+        if file and not library and module not in self.done:
+            self.done.add(module)
+            yield fingerprint(source_digests(module))
+        files, self.files = self.files, False  # a path in the code is as likely a log as an input
+        if isinstance(value, FunctionType):
+            yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
+            yield from (_content(cell) for cell in value.__closure__ or ())
+            if not library:
+                names, imports = _references(value.__code__)
+                yield from ((name, value.__globals__[name]) for name in names if name in value.__globals__)
+                yield from (source_digests(name) for name in imports)
+        elif isinstance(value, type) and not file and not library:
+            yield value.__bases__
+            for name, member in sorted(vars(value).items()):
+                member = getattr(member, "__func__", None) or getattr(member, "fget", member)
+                if isinstance(member, FunctionType) or not name.startswith("_"):
+                    yield name, member
+        self.files = files
+
+
+def _content(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # not assigned yet
+        return None
+
+
+@cache
+def _references(code: CodeType) -> tuple[list[str], list[str]]:
+    """The global names that the code reads and the modules that it imports, nested functions included."""
+    names, imports, module = set(), set(), ""
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            names.add(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            imports.add(module := instruction.argval)
+        elif instruction.opname == "IMPORT_FROM":
+            imports.add(f"{module}.{instruction.argval}")
+        elif isinstance(instruction.argval, CodeType):
+            inner_names, inner_imports = _references(instruction.argval)
+            names.update(inner_names)
+            imports.update(inner_imports)
+    return sorted(names), sorted(imports)

@@ -1,0 +1,114 @@
+"""The `run` argument of a trainable."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
+
+from orchestrator.errors import InputError
+from orchestrator.trial.leftovers import is_stateful
+from orchestrator.trial.stages import run_stage
+from orchestrator.trial.training import Training
+
+if TYPE_CHECKING:
+    from orchestrator.data import Part
+
+T = TypeVar("T")
+
+
+class Run:
+    """One training of one configuration.
+
+    Attributes:
+        seed: Already applied to Python, NumPy and torch. Configurations share seeds, so they compare fairly.
+        replicate: 0, 1, ... within a configuration. Confirmation goes on counting from `--seeds`.
+        fold: 0 unless `--folds` is given.
+        device: "cpu" or "cuda".
+        total_epochs: The length of a full training, for schedules. None without `--epochs`.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self.seed = training.seed
+        self.replicate = training.job.replicate
+        self.fold = training.job.fold
+        self.device = training.context.device
+        self.total_epochs = training.context.epochs
+
+    def epochs(self, *state: Any) -> Iterator[int]:
+        """Yield 0, 1, ..., saving and restoring the given objects and the global random state.
+
+        Give the model first: its state at the best epoch is what is tested and exported. With no objects, the loop
+        always starts at 0. A pause leaves the loop as a `BaseException`; a `break` completes the training.
+        """
+        for each in state:
+            if not is_stateful(each):
+                raise TypeError(f"run.epochs needs state_dict and load_state_dict, which {type(each).__name__} lacks.")
+        if self.total_epochs is None:
+            raise InputError("The trainable calls run.epochs. Give the length of a full training, as in --epochs 30.")
+        return self._training.loop(state, sys._getframe(1), self.total_epochs)
+
+    def report(self, metrics: Mapping[str, SupportsFloat] | None = None, /, **named: SupportsFloat) -> None:
+        """Record this epoch's metrics. Outside `run.epochs`, each call is one epoch."""
+        self._training.report({**(metrics or {}), **named})
+
+    def keep(self, model: Any) -> None:
+        """Name what is tested and exported, in place of the first object given to `run.epochs`.
+
+        It is an object with `state_dict`, or a dict of arrays and plain values, and is copied at each best epoch.
+        """
+        self._training.keep(model)
+
+    def stage(self, function: Callable[..., T], /, *, seeded: bool = True, **arguments: Any) -> T:
+        """`function(**arguments)`, computed once for all trials and sweeps that ask for the same thing.
+
+        Each replicate gets a result of its own, unless `seeded` is False. The random state is left as it was.
+        """
+        value, use = run_stage(
+            function,
+            arguments,
+            seed=self.seed if seeded else None,
+            cache=self._training.context.cache,
+            device=self.device,
+        )
+        self._training.stages.append(use)
+        return value
+
+    @property
+    def train(self) -> Part:
+        return self._parts[0]
+
+    @property
+    def validation(self) -> Part:
+        return self._parts[1]
+
+    @property
+    def checkpoint_dir(self) -> Path:
+        """A folder of this training's own. After a pause it holds what was saved there, otherwise nothing."""
+        return self._training.own_folder()
+
+    @property
+    def start_epoch(self) -> int:
+        """For a loop that a framework owns: the epochs already done. Reading it promises to go on from there."""
+        return self._training.resume_by_hand()
+
+    @property
+    def should_stop(self) -> bool:
+        """True once this job's last epoch is reported: save to `checkpoint_dir` and return."""
+        return self._training.is_due()
+
+    @property
+    def content_key(self) -> tuple[Any, ...]:
+        """What a stage can learn from a run that it has captured."""
+        parts = self._parts if self._training.context.data else ()
+        return (self.seed, self.replicate, self.fold, self.total_epochs, *parts)
+
+    @cached_property
+    def _parts(self) -> tuple[Part, Part]:
+        context = self._training.context
+        if context.data is None:
+            raise InputError("The trainable reads run.train or run.validation. Give a data file with --data.")
+        return context.data.parts(self.fold, context.folds)

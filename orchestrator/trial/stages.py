@@ -1,0 +1,104 @@
+"""Work that trials share: computed once, stored under a key of everything that it depends on."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from orchestrator.record.events import StageUse
+from orchestrator.trial import storage
+from orchestrator.trial.fingerprint import fingerprint, path_digest
+from orchestrator.trial.seeding import derive_seed, seeded
+from orchestrator.trial.source import installed_versions, is_library
+
+_NOT_INPUTS = ("/proc/", "/sys/", "/dev/")
+
+
+@dataclass
+class _Tally:
+    epochs: int = 0
+    read: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    value: Any
+    epochs: int
+    seconds: float
+    inputs: dict[str, str | None]  # files that the function opened by itself, with their digests
+
+
+_computing: ContextVar[_Tally | None] = ContextVar("stage", default=None)
+
+
+def stage_epochs(count: int) -> Iterator[int]:
+    """`range(count)` for a training loop inside a stage, whose epochs then count towards the budget."""
+    for epoch in range(count):
+        if tally := _computing.get():
+            tally.epochs += 1
+        yield epoch
+
+
+def run_stage(
+    function: Callable[..., Any], arguments: Mapping[str, Any], *, seed: int | None, cache: Path, device: str
+) -> tuple[Any, StageUse]:
+    """The function's result, from the cache if possible. A seed of None shares it among all seeds."""
+    name = getattr(function, "__name__", type(function).__name__)
+    key = fingerprint(function, sorted(arguments.items()), seed, installed_versions(), files=True)
+    path = cache / "stages" / key
+    computed = False
+    if (entry := _current(path)) is None:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(path.with_suffix(".lock")):  # the system frees it if its holder dies
+            if computed := (entry := _current(path)) is None:
+                with seeded(derive_seed("stage", name, seed or 0), device):
+                    storage.dump(_compute(function, arguments, cache), path)
+                # Read back, so that the first caller gets just what later ones will.
+                if (entry := storage.load(path)) is None:
+                    raise TypeError(f"The result of the stage {name} cannot be read back. Return plain values.")
+    assert entry is not None
+    return entry.value, StageUse(name=name, key=key[:16], epochs=entry.epochs, seconds=entry.seconds, computed=computed)
+
+
+def _current(path: Path) -> _Entry | None:
+    entry = storage.load(path)
+    if entry and all(path_digest(Path(file)) == digest for file, digest in entry.inputs.items()):
+        return entry
+    return None
+
+
+def _compute(function: Callable[..., Any], arguments: Mapping[str, Any], cache: Path) -> _Entry:
+    _watch_opened_files()
+    tally, began = _Tally(), time.monotonic()
+    token = _computing.set(tally)
+    try:
+        value = function(**arguments)
+    finally:
+        _computing.reset(token)
+    inputs = {
+        file: path_digest(Path(file))
+        for file in tally.read - tally.written
+        if not file.startswith((*_NOT_INPUTS, str(cache))) and not file.endswith((".py", ".pyc"))
+        if not is_library(file) and Path(file).is_file()
+    }
+    return _Entry(value, tally.epochs, time.monotonic() - began, inputs)
+
+
+@cache
+def _watch_opened_files() -> None:
+    """A stage that opens `train.csv` by itself must be computed again when that file changes."""
+
+    def note(event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and (tally := _computing.get()) and not isinstance(details[0], int):
+            writing = details[2] & (os.O_WRONLY | os.O_RDWR)
+            (tally.written if writing else tally.read).add(os.fsdecode(details[0]))
+
+    sys.addaudithook(note)

@@ -1,0 +1,218 @@
+"""The course of one job's training: its curve, best epoch, checkpoints and pause."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from orchestrator.errors import InputError, SweepError, nearest
+from orchestrator.record.curves import selected_epoch
+from orchestrator.record.events import Job, JobEnded, Outcome, Reported, StageUse
+from orchestrator.trial.checkpoints import Checkpoint, Progress, own_folder, restore_own_folder, save_checkpoint
+from orchestrator.trial.context import Context
+from orchestrator.trial.leftovers import Summary, distance, is_stateful, leftovers, summary
+from orchestrator.trial.seeding import derive_seed, random_state, restore_random_state
+
+_REPORT_SECONDS = 1.0
+_CHECKPOINT_SECONDS = (10.0, 180.0)  # the least and the most between checkpoints
+_CHECKPOINT_SHARE = 0.02  # of the training time, within those bounds
+
+
+class Stop(BaseException):
+    """Unwinds a trainable that has paused or diverged. `except Exception` in its code does not catch it."""
+
+
+class CannotResume(BaseException):
+    """The checkpoint does not give the training back whole, so it has to start again from epoch 0."""
+
+
+class Training:
+    def __init__(
+        self, context: Context, job: Job, folder: Path, resumable: Checkpoint | None, emit: Callable[[Reported], None]
+    ) -> None:
+        self.context, self.job, self.folder = context, job, folder
+        self.seed = derive_seed("training", context.seed, job.replicate)
+        self.checkpoint = Checkpoint()
+        self.stages: list[StageUse] = []
+        self.outcome: Outcome | None = None
+        self.start = 0
+        self.saved = 0
+        self._resumable = resumable
+        self._emit = emit
+        self._given: Sequence[Any] = ()
+        self._model: Any = None
+        self._frame: FrameType | None = None
+        self._by_hand = False
+        self._best: float | None = None
+        self._unsent = 0
+        self._sent_at = time.monotonic()
+        self._save_at = self._sent_at + _CHECKPOINT_SECONDS[0]
+        restore_own_folder(resumable, folder)
+
+    def loop(self, given: Sequence[Any], frame: FrameType, total: int) -> Iterator[int]:
+        if self._frame is not None or len(self.checkpoint.curve) > self.start:
+            raise InputError("Call run.epochs once, before any run.report. Make earlier training a run.stage.")
+        self._given, self._frame, self._by_hand = given, frame, False
+        self.checkpoint, self.start, self.saved, self._best = Checkpoint(), 0, 0, None
+        if given and self._model is None:
+            self._model = given[0]
+        if self._resumable and given:
+            self._restore(self._resumable, frame)
+        return self._epochs(total)
+
+    def report(self, metrics: Mapping[str, Any]) -> None:
+        curve, name = self.checkpoint.curve, self.context.metric
+        if self.outcome:
+            raise Stop
+        if self._frame is None or not curve:
+            if self.is_due():
+                # The trainable has trained past its stop without saving, so whatever it saved is of another epoch.
+                self._by_hand = False
+                self._stop("paused")
+            curve.append({})
+        curve[-1].update({str(key): _number(key, value) for key, value in metrics.items()})
+        self._unsent = min(self._unsent, len(curve) - 1)
+        if name in metrics:
+            self._judge(curve[-1][name])
+        if time.monotonic() - self._sent_at >= _REPORT_SECONDS:
+            self.send()
+        if self._frame is None:
+            self._require_metric()
+            if self.is_due() and not self._by_hand:
+                self._stop("paused")
+
+    def keep(self, model: Any) -> None:
+        self._model = model
+
+    def own_folder(self) -> Path:
+        own_folder(self.folder).mkdir(parents=True, exist_ok=True)
+        return own_folder(self.folder)
+
+    def resume_by_hand(self) -> int:
+        if self._frame is None and not self.checkpoint.curve:
+            self._by_hand = True
+            if self._resumable:
+                self._adopt(self._resumable)
+        return self.start
+
+    def is_due(self) -> bool:
+        """Whether the job has reached its stop, with a score to be judged by."""
+        stop, reached = self.job.stop, len(self.checkpoint.curve)
+        return stop is not None and stop <= reached < (self.context.epochs or math.inf) and self._best is not None
+
+    def conclude(self, returned: Any) -> None:
+        """The trainable has returned."""
+        if self.outcome:
+            return
+        if self._best is None and returned is not None:
+            self.report(returned if isinstance(returned, Mapping) else {self.context.metric: returned})
+        self._require_metric(at_end=True)
+        if self.checkpoint.selected is None:
+            self._select()
+        self.outcome = "paused" if self._by_hand and self.is_due() else "complete"
+        if self.outcome == "paused":
+            self._note_progress()
+
+    def save(self, ended: JobEnded | None = None) -> None:
+        self.checkpoint.ended = ended
+        save_checkpoint(self.checkpoint, self.folder)
+
+    def send(self) -> None:
+        if unsent := self.checkpoint.curve[self._unsent :]:
+            job = self.job
+            self._emit(Reported(job=job.id, attempt=job.attempt, first=self._unsent, metrics=unsent, saved=self.saved))
+        self._unsent, self._sent_at = len(self.checkpoint.curve), time.monotonic()
+
+    def summaries(self) -> dict[str, Summary]:
+        """The state of everything that the loop holds, by name."""
+        given = {f"the {type(each).__name__}": summary(each.state_dict()) for each in self._given}
+        return given | (leftovers(self._frame, self._given) if self._frame else {})
+
+    def _epochs(self, total: int) -> Iterator[int]:
+        for epoch in range(self.start, total):
+            if self.is_due():
+                self._note_progress()
+                self._stop("paused")
+            if self._given and epoch > self.start and time.monotonic() >= self._save_at:
+                self._save_midway()
+            self.checkpoint.curve.append({})
+            yield epoch
+            self._require_metric()
+
+    def _save_midway(self) -> None:
+        began = time.monotonic()
+        self._note_progress()
+        self.save()
+        self.checkpoint.progress = None
+        self._unsent = min(self._unsent, self.saved - 1)
+        self.send()
+        least, most = _CHECKPOINT_SECONDS
+        self._save_at = time.monotonic() + min(most, max(least, (time.monotonic() - began) / _CHECKPOINT_SHARE))
+
+    def _note_progress(self) -> None:
+        if self._given or self._by_hand:
+            others = leftovers(self._frame, self._given) if self._frame else {}
+            # Copied, since the trainable's `finally` blocks run before a pause is saved.
+            states = copy.deepcopy([each.state_dict() for each in self._given])
+            self.checkpoint.progress = Progress(states, random_state(), others)
+            self.saved = len(self.checkpoint.curve)
+
+    def _restore(self, checkpoint: Checkpoint, frame: FrameType) -> None:
+        assert checkpoint.progress
+        try:
+            for each, state in zip(self._given, checkpoint.progress.states, strict=True):
+                each.load_state_dict(state)
+        except Exception as error:
+            raise CannotResume(f"its saved state does not load ({type(error).__name__})") from None
+        then = checkpoint.progress.leftovers
+        for name, now in leftovers(frame, self._given).items():
+            if name in then and distance(now, then[name]):
+                raise CannotResume(f"`{name}` changes during training but is not given to run.epochs")
+        restore_random_state(checkpoint.progress.random)
+        self._adopt(checkpoint)
+
+    def _adopt(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = Checkpoint(list(checkpoint.curve), checkpoint.selected)
+        self.start = self.saved = len(checkpoint.curve)
+        metric = self.context.metric
+        best = selected_epoch(checkpoint.curve, metric, self.context.mode)
+        self._best = None if best is None else checkpoint.curve[best][metric]
+        # A job that died may have saved epochs that it never sent.
+        self._unsent = 0 if self.job.attempt else self.start
+
+    def _judge(self, value: float) -> None:
+        if not math.isfinite(value):
+            self._stop("diverged")
+        if self._best is None or (value > self._best if self.context.mode == "max" else value < self._best):
+            self._best = value
+            self._select()
+
+    def _select(self) -> None:
+        self.checkpoint.selected = copy.deepcopy(self._model.state_dict() if is_stateful(self._model) else self._model)
+
+    def _require_metric(self, *, at_end: bool = False) -> None:
+        if self._best is not None:
+            return
+        wanted, names = self.context.metric, sorted({name for epoch in self.checkpoint.curve for name in epoch})
+        if names:
+            hint = nearest(wanted, names)
+            raise SweepError(
+                f"The metric {wanted!r} was not reported. The trainable reported: {', '.join(names)}. "
+                + (hint if hint.endswith("?") else "Give one of these as --metric, or report it at every epoch.")
+            )
+        if at_end:
+            raise SweepError(f"The metric {wanted!r} was not reported, nor any other. Call run.report, or return it.")
+
+    def _stop(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        raise Stop
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(f"The metric {name!r} must be one number, not this {type(value).__name__}.") from None
