@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Kind = Literal["image", "array", "columns", "genotypes"]
+Role = Literal["required", "optional", "training"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +24,7 @@ class Input:
     """
 
     kinds: tuple[Kind, ...]
-    role: Literal["required", "optional", "training"] = "required"
+    role: Role = "required"
     description: str = ""
 
 

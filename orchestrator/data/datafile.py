@@ -1,0 +1,110 @@
+"""The keys of a data file."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from ruamel.yaml import YAML
+
+from orchestrator.documents import explain, read_yaml
+from orchestrator.errors import InputError
+
+KINDS = ("image", "volume", "columns", "genotypes", "array")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _square(value: Any) -> Any:
+    return value if isinstance(value, list) else [value, value]
+
+
+Values = Annotated[list[str], BeforeValidator(_listed)]
+Length = Annotated[int, Field(gt=0, le=8192)]
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+
+class InputKeys(Keys):
+    image: str | None = None
+    volume: str | None = None
+    columns: Annotated[Values, Field(min_length=1)] | None = None
+    genotypes: str | None = None
+    array: str | None = None
+    key: str | None = None
+    size: Annotated[tuple[Length, Length], BeforeValidator(_square)] | None = None
+    axes: Any = None
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(KINDS)}")
+        for key, kind in (("key", "array"), ("size", "image"), ("axes", "volume")):
+            if getattr(self, key) is not None and self.kind != kind:
+                raise ValueError(f"`{key}` belongs to `{kind}` inputs only; remove it")
+        return self
+
+
+class SplitKeys(Keys):
+    column: str | None = None
+    fractions: list[float] | None = None
+    train_if_has: str | None = None
+    train: Values | dict[str, Values] | None = None
+    validation: Values | dict[str, Values] | None = None
+    test: Values | dict[str, Values] | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        parts = any(part is not None for part in (self.train, self.validation, self.test))
+        if parts + sum(form is not None for form in (self.column, self.fractions, self.train_if_has)) > 1:
+            raise ValueError("give only one of a column, `fractions`, `train_if_has`, or the parts' subjects")
+        shares = self.fractions
+        if shares is not None and not (
+            len(shares) == 3 and min(shares[:2]) > 0 and shares[2] >= 0 and math.isclose(sum(shares), 1, abs_tol=0.011)
+        ):
+            raise ValueError("give fractions for train, validation and test that sum to 1; only the last may be 0")
+        return self
+
+
+class DataFile(Keys):
+    table: str
+    sheet: str | None = None
+    subject: str = Field(min_length=1)
+    target: str | None = None
+    task: Literal["classification", "regression"] | None = None
+    labels: Annotated[list[str], Field(min_length=2)] | None = None
+    where: dict[str, Values] = {}
+    split: SplitKeys | None = None
+    inputs: dict[str, InputKeys] = {}
+    options: dict[str, Any] = {}
+    simulated: bool = False
+
+
+def read_data_file(path: Path) -> DataFile:
+    typed = read_yaml(path)
+    if not isinstance(typed, dict):
+        raise InputError(f"{path}: not a data file. Write a YAML file with the keys table, subject, target and inputs.")
+    # Ids, labels and column names are text as it was typed: YAML's own reading of 007 is 7.
+    literal = YAML(typ="base", pure=True).load(path.read_bytes())
+    keys = {key: value for key, value in literal.items() if typed.get(key, "") is not None}
+    if "options" in keys:
+        keys["options"] = typed["options"]
+    if isinstance(keys.get("split"), str):
+        keys["split"] = {"column": keys["split"]}
+    try:
+        return DataFile.model_validate(keys)
+    except ValidationError as error:
+        raise explain(error, DataFile, str(path)) from None
+
+
+def resolve(folder: Path, name: str) -> Path:
+    """A path as a file in `folder` means it, even one written on Windows."""
+    return folder / Path(name.replace("\\", "/")).expanduser()

@@ -1,0 +1,155 @@
+"""Cut a table's file into a header and columns. The header is the first row that names the subject column."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from orchestrator.data.cells import folded
+from orchestrator.errors import InputError, nearest
+
+_ROWS_ABOVE_HEADER = 100
+_SAMPLE = 8000  # characters from which the delimiter is told
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: list[str]
+    columns: pa.Table
+    row: np.ndarray  # numbers as a spreadsheet shows them
+    decimal_comma: bool = False
+
+
+@contextmanager
+def reading(what: object, cure: str) -> Iterator[None]:
+    """Word whatever a format's library raises on a damaged file; they share no class of exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ModuleNotFoundError as error:
+        raise InputError(f"{what}: this format needs another package. Run: pip install {error.name}") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{what}: {error.strerror}. Check the path.") from None
+        reason = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise InputError(f"{what}: cannot be read ({reason}). {cure}") from None
+
+
+def read_grid(path: Path, subject: str, sheet: str | None) -> Grid:
+    with reading(path, "Save it again as CSV in UTF-8, Excel or Parquet, with the matching ending."):
+        path.stat()
+        if path.suffix.lower() in _WORKBOOKS:
+            return _workbook(path, subject, sheet)
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return _parquet(path)
+        try:
+            return _delimited(path, subject)
+        except UnicodeDecodeError:
+            raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').") from None
+
+
+def _header_index(rows: Sequence[Sequence[str]], subject: str) -> int | None:
+    wanted = folded(subject)
+    return next((index for index, row in enumerate(rows) if any(folded(cell) == wanted for cell in row)), None)
+
+
+def _no_header(path: Path, rows: Iterable[Sequence[str]], subject: str) -> InputError:
+    widest = max(rows, key=lambda row: sum(map(bool, row)), default=[])
+    if not any(widest):
+        return InputError(f"{path}: the table is empty. Give it a header and rows.")
+    return InputError(f"{path}: no header names the subject column {subject!r}. {nearest(subject, widest)}")
+
+
+def _delimited(path: Path, subject: str) -> Grid:
+    from clevercsv import Detector
+
+    with path.open(encoding="utf-8-sig") as file:
+        dialect = Detector().detect(file.read(_SAMPLE), delimiters=[",", ";", "\t", "|"])
+        delimiter = (dialect and dialect.delimiter) or ("\t" if path.suffix.lower() == ".tsv" else ",")
+        file.seek(0)
+        top = []
+        for row in islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), _ROWS_ABOVE_HEADER):
+            top.append(row)
+            if _header_index([row], subject) is not None:
+                break
+        else:
+            raise _no_header(path, top, subject)
+        body = file.read().encode()
+    columns, numbers = _delimited_rows(path, body, delimiter, len(top[-1]), len(top))
+    # Semicolons part the cells where the comma is the decimal mark.
+    return Grid(top[-1], columns, numbers, decimal_comma=delimiter == ";")
+
+
+def _delimited_rows(path: Path, body: bytes, delimiter: str, width: int, above: int) -> tuple[pa.Table, np.ndarray]:
+    uneven: list[Any] = []
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    columns = pyarrow.csv.read_csv(
+        pa.py_buffer(body or b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),  # threads lose row numbers
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""]
+        ),
+    )
+    for row in uneven:
+        if row.text.replace(delimiter, "").strip():
+            raise InputError(
+                f"{path}, row {above + row.number}: {row.actual_columns} cells, but the header has {width}. "
+                f"Give each row one cell for each column, and put quotes round a cell that holds {delimiter!r}."
+            )
+    numbers = above + np.setdiff1d(np.arange(len(columns) + len(uneven)) + 1, [row.number for row in uneven])
+    last = columns.column(width - 1)[-1].as_py() if len(columns) else None
+    if last and "\n" in last and not body.rstrip().endswith(b'"'):
+        raise InputError(f"{path}, row {numbers[-1]}: a quote is opened and never closed. Close or remove it.")
+    return columns, numbers
+
+
+def _workbook(path: Path, subject: str, sheet: str | None) -> Grid:
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book:
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path}: there is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
+        sheets = {
+            name: [list(map(_shown, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
+    headers = {name: _header_index(rows[:_ROWS_ABOVE_HEADER], subject) for name, rows in sheets.items()}
+    found = {name: index for name, index in headers.items() if index is not None}
+    if not found:
+        raise _no_header(path, (row for rows in sheets.values() for row in rows[:_ROWS_ABOVE_HEADER]), subject)
+    if len(found) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(found)} all have a {subject!r} column. Name one as `sheet:`.")
+    ((name, index),) = found.items()
+    header, *rows = sheets[name][index:]
+    columns = {str(at): pa.array([row[at] for row in rows], pa.string()) for at in range(len(header))}
+    return Grid(header, pa.table(columns), np.arange(len(rows)) + index + 2)
+
+
+def _shown(cell: object) -> str:
+    """Workbooks keep every number as a float, but the id 7 is not `7.0`."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _parquet(path: Path) -> Grid:
+    import pyarrow.parquet
+
+    columns = pyarrow.parquet.ParquetFile(path).read()
+    columns = columns.select([at for at, field in enumerate(columns.schema) if not pa.types.is_nested(field.type)])
+    return Grid(columns.column_names, columns, np.arange(len(columns)) + 1)

@@ -1,0 +1,102 @@
+"""Match the data file's inputs to a method's, open them, and store their rows."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from orchestrator.data.cache import Cache, digest
+from orchestrator.data.datafile import DataFile, resolve
+from orchestrator.data.needs import Needs, Role
+from orchestrator.data.readers.arrays import Arrays
+from orchestrator.data.readers.columns import Columns
+from orchestrator.data.readers.genotypes import Genotypes
+from orchestrator.data.readers.images import Images
+from orchestrator.data.readers.source import Source
+from orchestrator.data.stored import StoredInput, StoredRows
+from orchestrator.data.table import Table
+from orchestrator.errors import InputError
+
+
+class Inputs:
+    """The inputs of a table's rows. Each is opened when first asked for, so one that is ignored is never read."""
+
+    def __init__(self, path: Path, keys: DataFile, needs: Needs, table: Table, cache: Cache) -> None:
+        self.roles = _roles(path, keys, needs)
+        self._table, self._cache = table, cache
+        self.source = functools.cache(lambda name: _open(path, keys, name, table, cache))
+
+    def named(self, role: Role) -> list[str]:
+        return [name for name, own in self.roles.items() if own == role]
+
+    def can_train(self) -> np.ndarray:
+        has = [self.source(name).present for name in self.named("training")]
+        return np.logical_and.reduce([np.ones(len(self._table), bool), *has])
+
+    def fingerprint(self, rows: np.ndarray) -> str:
+        return digest([(name, role, self.source(name).fingerprint(rows)) for name, role in self.roles.items()])
+
+    def store(
+        self, rows: np.ndarray, target: np.ndarray, like: StoredRows | None = None
+    ) -> tuple[StoredRows, list[str]]:
+        """The rows in the cache, and the readers' notes.
+
+        Rows stored `like` others are only predicted on: they take the others' shapes, and no training-only input.
+        """
+        keep = self._cache.keep
+        models = {each.name: each.values for each in like.inputs} if like else {}
+        inputs, notes = [], []
+        for name, role in self.roles.items():
+            if like and role == "training":
+                continue
+            source = self.source(name)
+            files = source.store(rows, models.get(name))
+            present = keep(source.present[rows])
+            inputs.append(
+                StoredInput(
+                    name=name,
+                    kind=source.kind,
+                    role=role,
+                    values=files.values,
+                    present=present,
+                    slots=files.slots,
+                    columns=files.columns,
+                    gaps=files.gaps,
+                )
+            )
+            if files.note:
+                notes.append(f"The input {name!r} {files.note}.")
+        table = self._table.select(rows)
+        stored = StoredRows(
+            subject=keep(table.subjects()), target=keep(target), row=keep(table.row), inputs=tuple(inputs)
+        )
+        return stored, notes
+
+
+def _roles(path: Path, keys: DataFile, needs: Needs) -> dict[str, Role]:
+    """The inputs to read, in the file's order."""
+    if needs.inputs is None:
+        return dict.fromkeys(keys.inputs, "required")
+    for name, need in needs.inputs.items():
+        kinds = " or ".join(f"`{kind}:`" for kind in need.kinds)
+        if name not in keys.inputs and need.role == "required":
+            raise InputError(
+                f"{path}: this method needs an input named {name!r}, given as {kinds}. Add it under `inputs:`, "
+                f"which has {', '.join(keys.inputs) or 'none'}."
+            )
+        if name in keys.inputs and keys.inputs[name].kind not in need.kinds:
+            raise InputError(f"{path}: this method cannot take {name!r} as `{keys.inputs[name].kind}:`. Use {kinds}.")
+    return {name: needs.inputs[name].role for name in keys.inputs if name in needs.inputs}
+
+
+def _open(path: Path, keys: DataFile, name: str, table: Table, cache: Cache) -> Source:
+    given = keys.inputs[name]
+    if given.image is not None:
+        return Images(table, given.image, resolve(path.parent, keys.table).parent, given.size, cache)
+    if given.columns is not None:
+        return Columns(table, given.columns, keys, cache)
+    if given.genotypes is not None:
+        return Genotypes(table, resolve(path.parent, given.genotypes), cache)
+    if given.array is not None:
+        return Arrays(table, resolve(path.parent, given.array), given.key, cache)
+    raise InputError(f"{path}: the input {name!r} is a volume, which cannot be read. Save it as an `array:` instead.")

@@ -1,0 +1,120 @@
+"""Genotypes from PLINK or VCF, joined to the table by subject and stored once for each."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from orchestrator.data.cache import Cache, digest, file_digest, mapped
+from orchestrator.data.formats import reading
+from orchestrator.data.needs import Kind
+from orchestrator.data.readers.source import Files
+from orchestrator.data.stored import NO_CALL
+from orchestrator.data.table import Table
+from orchestrator.errors import InputError
+
+_CURE = "Give a PLINK .bed with its .bim and .fam beside it, or a VCF or BCF file."
+_FROM_VCF = np.array([0, 1, 2, NO_CALL], np.int8)
+
+
+class Genotypes:
+    kind: Kind = "genotypes"
+
+    def __init__(self, table: Table, path: Path, cache: Cache) -> None:
+        self._path, self._cache = path, cache
+        self._plink = path.suffix.lower() == ".bed"
+        files = [path, path.with_suffix(".bim"), path.with_suffix(".fam")] if self._plink else [path]
+        self._source = digest([_file_digest(file) for file in files])
+        with reading(path, _CURE):
+            samples = self._samples()
+        subjects = table.subjects().tolist()
+        if twice := sorted({sample for sample, count in Counter(samples).items() if count > 1} & set(subjects)):
+            raise InputError(f"{path}: the sample {twice[0]!r} is there twice. Keep one of them.")
+        positions = {sample: position for position, sample in enumerate(samples)}
+        self._sample = np.array([positions.get(subject, -1) for subject in subjects])
+        self.present = self._sample >= 0
+        self._wanted = np.unique(self._sample[self.present])
+        if not self.present.any():
+            raise InputError(
+                f"{path}: none of its samples (such as {', '.join(samples[:2]) or 'none'}) is a subject of the table "
+                f"(such as {subjects[0]}). Spell the ids alike in both."
+            )
+
+    def fingerprint(self, rows: np.ndarray) -> str:
+        return digest(self._source, self._sample[rows])
+
+    def store(self, rows: np.ndarray, like: Path | None) -> Files:
+        samples, slots = np.unique(self._sample[rows], return_inverse=True)
+        values = self._cache.build(digest(self._source, samples), len(samples), lambda: self._calls(samples))
+        names = self._cache.build(digest(self._source, "names"), mapped(values).shape[1], lambda: [self._decoded[0]])
+        gaps = bool(mapped(values).min() == NO_CALL)
+        return Files(values, slots=self._cache.keep(slots), columns=names, gaps=gaps)
+
+    def _calls(self, samples: np.ndarray) -> Iterator[np.ndarray]:
+        names, calls = self._decoded
+        for sample in samples:
+            if sample < 0:
+                yield np.full((1, len(names)), NO_CALL, np.int8)
+            else:
+                yield calls[None, self._wanted.searchsorted(sample)]
+
+    def _samples(self) -> list[str]:
+        if self._plink:
+            return _open_plink(self._path).iid.tolist()
+        with closing(_open_vcf(self._path)) as file:
+            return list(file.samples)
+
+    @cached_property
+    def _decoded(self) -> tuple[np.ndarray, np.ndarray]:
+        """The SNPs' names, and the counts of the alternative allele as (wanted samples, SNPs)."""
+        with reading(self._path, _CURE):
+            names, calls = (_read_plink if self._plink else _read_vcf)(self._path, self._wanted)
+        if not names:
+            raise InputError(f"{self._path}: it holds no variants. {_CURE}")
+        return np.array(names), calls
+
+
+def _file_digest(path: Path) -> str:
+    with reading(path, _CURE):
+        return file_digest(path)
+
+
+def _name(given: str | None, chromosome: str, position: int) -> str:
+    return given if given and given != "." else f"{chromosome}:{position}"
+
+
+def _open_plink(path: Path) -> Any:
+    from bed_reader import open_bed
+
+    return open_bed(path)
+
+
+def _read_plink(path: Path, samples: np.ndarray) -> tuple[list[str], np.ndarray]:
+    file = _open_plink(path)
+    names = list(map(_name, file.sid.tolist(), file.chromosome.tolist(), file.bp_position.tolist()))
+    return names, file.read(np.s_[samples, :], dtype="int8", order="C")
+
+
+def _open_vcf(path: Path) -> Any:
+    from cyvcf2 import VCF
+    from cyvcf2.cyvcf2 import set_htslib_log_level
+
+    set_htslib_log_level(0)  # it would print its own lines beside our one message
+    return VCF(str(path), gts012=True, strict_gt=True)
+
+
+def _read_vcf(path: Path, samples: np.ndarray) -> tuple[list[str], np.ndarray]:
+    names, calls = [], []
+    with closing(_open_vcf(path)) as file:
+        for variant in file:
+            names.append(_name(variant.ID, variant.CHROM, variant.POS))
+            if len(variant.ALT) > 1:
+                raise InputError(f"{path}: {names[-1]} has several alternative alleles. Run `bcftools norm -m-` on it.")
+            if "GT" not in variant.FORMAT:
+                raise InputError(f"{path}: {names[-1]} has no GT field. Give a file with called genotypes.")
+            calls.append(_FROM_VCF[variant.gt_types[samples]])
+    return names, np.array(calls).T
