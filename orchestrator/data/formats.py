@@ -62,11 +62,11 @@ def _header_index(rows: Sequence[Sequence[str]], subject: str) -> int | None:
     return next((index for index, row in enumerate(rows) if any(folded(cell) == wanted for cell in row)), None)
 
 
-def _no_header(path: Path, rows: Iterable[Sequence[str]], subject: str) -> InputError:
+def _no_header(where: object, rows: Iterable[Sequence[str]], subject: str) -> InputError:
     widest = max(rows, key=lambda row: sum(map(bool, row)), default=[])
     if not any(widest):
-        return InputError(f"{path}: the table is empty. Give it a header and rows.")
-    return InputError(f"{path}: no header names the subject column {subject!r}. {nearest(subject, widest)}")
+        return InputError(f"{where}: the table is empty. Give it a header and rows.")
+    return InputError(f"{where}: no header names the subject column {subject!r}. {nearest(subject, widest)}")
 
 
 def _delimited(path: Path, subject: str) -> Grid:
@@ -82,7 +82,7 @@ def _delimited(path: Path, subject: str) -> Grid:
             if _header_index([row], subject) is not None:
                 break
         else:
-            raise _no_header(path, top, subject)
+            raise _no_header(f"{path}, with cells parted at {delimiter!r}", top, subject)
         body = file.read().encode()
     columns, numbers = _delimited_rows(path, body, delimiter, len(top[-1]), len(top))
     # Semicolons part the cells where the comma is the decimal mark.
@@ -126,10 +126,10 @@ def _workbook(path: Path, subject: str, sheet: str | None) -> Grid:
     with CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path}: there is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
-        sheets = {
-            name: [list(map(_shown, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
+        sheets = {}
+        for name in [sheet] if sheet else book.sheet_names:
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            sheets[name] = [list(map(_shown, row)) for row in cells]
     headers = {name: _header_index(rows[:_ROWS_ABOVE_HEADER], subject) for name, rows in sheets.items()}
     found = {name: index for name, index in headers.items() if index is not None}
     if not found:

@@ -10,7 +10,7 @@ import numpy as np
 from orchestrator.data.datafile import DataFile, resolve
 from orchestrator.data.frame import as_frame
 from orchestrator.data.needs import Labelled, Needs
-from orchestrator.data.subjects import check_spellings
+from orchestrator.data.subjects import check_subjects
 from orchestrator.data.table import Table, read_table
 from orchestrator.data.targets import TargetColumn, target_column
 from orchestrator.errors import InputError
@@ -29,7 +29,9 @@ class Tally:
             self.left_out[reason] = self.left_out.get(reason, 0) + int((~kept).sum())
         if len(rows) and not kept.any():
             reasons = "; ".join(f"{reason}: {count}" for reason, count in self.left_out.items())
-            raise InputError(f"{self.path}: too many rows are left out ({reasons}). Check the keys that name these.")
+            raise InputError(
+                f"{self.path}: no rows are left to train on ({reasons}). Fill those cells, or name other columns."
+            )
         return rows[kept]
 
     def narrow(self, table: Table, kept: np.ndarray, reason: str) -> Table:
@@ -55,7 +57,7 @@ def choose_rows(path: Path, keys: DataFile, needs: Needs, options: Mapping[str, 
     whole = read_table(resolve(path.parent, keys.table), keys.subject, keys.sheet)
     wanted = tally.narrow(whole, whole.matches(keys.where), "excluded by `where`")
     wanted = tally.narrow(wanted, wanted.subjects() != "", "no subject")
-    tally.notes.extend(check_spellings(wanted))
+    tally.notes.extend(check_subjects(wanted))
     if needs.label and (labelled := needs.label(as_frame(wanted), wanted.subject_column, options)):
         tally.narrow(wanted, np.isin(np.arange(len(wanted)), labelled.rows), labelled.reason)
         return Rows(whole, wanted, wanted.select(labelled.rows), labelled)

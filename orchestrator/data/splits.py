@@ -39,6 +39,7 @@ def read_rule(keys: SplitKeys, table: Table, kept: Table) -> Rule:
     if keys.fractions:
         return Rule(others=tuple(side for side in range(3) if keys.fractions[side]), shares=tuple(keys.fractions))
     parts = dict(enumerate((keys.train, keys.validation, keys.test)))
+    others: tuple[int, ...]
     if keys.column:
         sides, others = _column_sides(kept, keys.column), ()
     elif any(part is not None for part in parts.values()):

@@ -1,13 +1,17 @@
-"""Guard against one subject written in two ways, who could end up on both sides of a split."""
+"""Guard against false subjects: one written in two ways could end up on both sides of a split."""
 
 from orchestrator.data.cells import folded, meaning
 from orchestrator.data.table import Table
 from orchestrator.errors import InputError
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
-def check_spellings(table: Table) -> list[str]:
+
+def check_subjects(table: Table) -> list[str]:
     """Refuse ids that differ only in case or spaces. Ids that are equal as numbers stay apart, with a note."""
     ids = table.subjects().tolist()
+    if folded(ids[-1]).rstrip(":") in _SUMMARIES:
+        raise InputError(f"{table.place(-1, table.subject_column)}: {ids[-1]!r} looks like a summary row. Remove it.")
     first: dict[str, int] = {}
     for index, subject in enumerate(ids):
         other = first.setdefault(folded(subject).replace(" ", ""), index)

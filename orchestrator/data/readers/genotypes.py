@@ -18,7 +18,6 @@ from orchestrator.data.table import Table
 from orchestrator.errors import InputError
 
 _CURE = "Give a PLINK .bed with its .bim and .fam beside it, or a VCF or BCF file."
-_FROM_VCF = np.array([0, 1, 2, NO_CALL], np.int8)
 
 
 class Genotypes:
@@ -70,7 +69,7 @@ class Genotypes:
 
     @cached_property
     def _decoded(self) -> tuple[np.ndarray, np.ndarray]:
-        """The SNPs' names, and the counts of the alternative allele as (wanted samples, SNPs)."""
+        """The SNPs' names, and allele counts as (wanted samples, SNPs)."""
         with reading(self._path, _CURE):
             names, calls = (_read_plink if self._plink else _read_vcf)(self._path, self._wanted)
         if not names:
@@ -87,6 +86,11 @@ def _name(given: str | None, chromosome: str, position: int) -> str:
     return given if given and given != "." else f"{chromosome}:{position}"
 
 
+def _counts_other(counted: str, other: str) -> bool:
+    """PLINK and VCF disagree on which allele is counted, so we count the later in the alphabet, whatever the data."""
+    return other > counted and set(counted + other) <= set("ACGT")
+
+
 def _open_plink(path: Path) -> Any:
     from bed_reader import open_bed
 
@@ -96,7 +100,11 @@ def _open_plink(path: Path) -> Any:
 def _read_plink(path: Path, samples: np.ndarray) -> tuple[list[str], np.ndarray]:
     file = _open_plink(path)
     names = list(map(_name, file.sid.tolist(), file.chromosome.tolist(), file.bp_position.tolist()))
-    return names, file.read(np.s_[samples, :], dtype="int8", order="C")
+    calls = file.read(np.s_[samples, :], dtype="int8", order="C")
+    turned = np.array(list(map(_counts_other, file.allele_1.tolist(), file.allele_2.tolist())), np.int8)
+    for sample in calls:
+        sample += 2 * (1 - sample) * (turned & (sample != NO_CALL))
+    return names, calls
 
 
 def _open_vcf(path: Path) -> Any:
@@ -116,5 +124,7 @@ def _read_vcf(path: Path, samples: np.ndarray) -> tuple[list[str], np.ndarray]:
                 raise InputError(f"{path}: {names[-1]} has several alternative alleles. Run `bcftools norm -m-` on it.")
             if "GT" not in variant.FORMAT:
                 raise InputError(f"{path}: {names[-1]} has no GT field. Give a file with called genotypes.")
-            calls.append(_FROM_VCF[variant.gt_types[samples]])
+            turned = variant.ALT and _counts_other(variant.ALT[0], variant.REF)
+            counts = np.array([2, 1, 0, NO_CALL] if turned else [0, 1, 2, NO_CALL], np.int8)
+            calls.append(counts[variant.gt_types[samples]])
     return names, np.array(calls).T

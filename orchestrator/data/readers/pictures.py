@@ -55,7 +55,8 @@ def _at_depth(pixels: np.ndarray, own: str, wanted: str) -> np.ndarray:
 
 
 def _ordinary(path: Path, longest: int) -> tuple[Image.Image, str]:
-    with Image.open(path) as file:
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and then garbles one that is rotated.
+    with path.open("rb") as stream, Image.open(stream) as file:
         if file.format == "TIFF" and getattr(file, "n_frames", 1) > 1:
             raise ValueError("it holds several pages")
         file.draft(None, (2 * longest, 2 * longest))  # a large JPEG decodes much faster at a fraction of its size
