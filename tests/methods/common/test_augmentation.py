@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+from orchestrator_methods.common.augmentation import bezier_map, random_bezier, random_flips
+
+
+def test_a_known_curve_passes_through_its_midpoint_and_corners():
+    mapped = bezier_map(torch.tensor([[0.2, 0.8]]), torch.tensor([[0.6, 0.2]]), torch.tensor([0, 0.425, 1]))
+    torch.testing.assert_close(mapped, torch.tensor([[0, 0.5, 1]]), atol=1e-5, rtol=0)
+
+
+def test_no_curve_decreases_or_leaves_the_unit_interval():
+    torch.manual_seed(0)
+    corners = torch.cartesian_prod(*[torch.tensor([0.0, 1.0])] * 4)
+    points = torch.cat([torch.tensor([[0.2, 0.8, 0.6, 0.2]]), corners, torch.rand(200, 4)])
+    mapped = bezier_map(points[:, :2], points[:, 2:], torch.linspace(0, 1, 256))
+    assert mapped.diff(dim=1).min() >= -1e-6
+    assert mapped.min() >= 0
+    assert mapped.max() <= 1 + 1e-6
+
+
+def test_each_image_has_one_curve_for_all_its_channels():
+    torch.manual_seed(0)
+    ramp = torch.arange(256, dtype=torch.uint8).view(16, 16)
+    mapped = random_bezier(ramp.expand(2, 3, 16, 16))
+    assert torch.equal(mapped[:, 0], mapped[:, 2])
+    assert not torch.allclose(mapped[0], mapped[1], atol=0.01)
+
+
+@pytest.mark.parametrize("probability", [0, 0.3, 1])
+def test_the_other_images_are_only_scaled(probability):
+    torch.manual_seed(0)
+    mapped = random_bezier(torch.full((1000, 1, 1, 1), 51, dtype=torch.uint8), probability)
+    assert ((mapped - 0.2).abs() > 1e-6).float().mean().item() == pytest.approx(probability, abs=0.04)
+
+
+def test_the_four_mirrorings_are_equally_likely():
+    torch.manual_seed(0)
+    image = torch.arange(4).view(1, 2, 2)
+    outcomes, counts = random_flips(image.expand(2000, 1, 2, 2)).flatten(1).unique(dim=0, return_counts=True)
+    assert outcomes.tolist() == [[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]
+    assert counts.min() > 430

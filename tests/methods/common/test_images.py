@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from orchestrator.errors import InputError
+from orchestrator_methods.common.images import square_images
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.uint8, 255), (np.uint16, 65535)])
+def test_grey_images_of_any_depth_become_eight_bit_rgb(dtype, white):
+    squares = square_images(np.full((20, 1, 12, 12), white / 5, dtype), 4)
+    np.testing.assert_array_equal(squares, np.full((20, 3, 4, 4), 51, np.uint8), strict=True)
+
+
+def test_real_valued_images_are_each_stretched_over_their_own_range():
+    images = np.array([[-1000, -800, 0, 0], [0, 0.2, 1, 1], [7, 7, 7, 7]], np.float32).reshape(3, 1, 2, 2)
+    assert square_images(images, 2)[:, 0].reshape(3, 4).tolist() == [[0, 51, 255, 255]] * 2 + [[0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (0, 1, 3, 2)])
+def test_only_the_central_square_is_kept(axes):
+    images = np.zeros((1, 3, 8, 16), np.uint8)
+    images[..., 4:12] = 200
+    assert (square_images(images.transpose(axes), 4) == 200).all()
+
+
+def test_other_layouts_are_refused():
+    with pytest.raises(InputError, match="grey or RGB"):
+        square_images(np.zeros((1, 8, 8, 3), np.uint8), 4)

@@ -1,0 +1,58 @@
+import itertools
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from orchestrator.data import Needs, load_cohort
+from orchestrator.record.events import JobEnded
+from orchestrator.trial import Context, Job, run_job
+from orchestrator.trial.checkpoints import load_checkpoint
+
+
+@dataclass(frozen=True)
+class Trained:
+    ended: JobEnded  # the last job
+    curve: list[dict[str, float]]
+    selected: dict[str, torch.Tensor] | None
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Networks this small run slower on several threads."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="session")
+def load(tmp_path_factory):
+    """A data file, read as a method asks."""
+    cache = tmp_path_factory.mktemp("decoded")
+
+    def load(method, file, **overrides):
+        needs = Needs(inputs=method.inputs, task=method.task, split=method.split, label=method.label)
+        return load_cohort(file, needs, cache=cache, split_seed=0, overrides=overrides)
+
+    return load
+
+
+@pytest.fixture
+def train(tmp_path):
+    """One training, paused and resumed at each of `pauses`. Trainings that name the same `cache` share stages."""
+    trials = itertools.count()
+
+    def train(method, data, params, *, epochs, pauses=(), replicate=0, cache="cache"):
+        trial = next(trials)
+        context = Context(
+            folder=tmp_path, cache=tmp_path / cache, metric=method.metric, mode=method.mode, epochs=epochs, data=data
+        )
+        for number, stop in enumerate([*pauses, None]):
+            job = Job(id=number, trial=trial, replicate=replicate, stop=stop, resume=number > 0)
+            ended = run_job(method, context, job, params, lambda reported: None)
+            assert ended.outcome != "failed", str(ended.failure)
+        saved = load_checkpoint(context.checkpoint_folder(trial, replicate, 0))
+        return Trained(ended, saved.curve, saved.selected) if saved else Trained(ended, [], None)
+
+    return train
