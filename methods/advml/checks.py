@@ -1,0 +1,58 @@
+"""Whether the parameters and the data suit each other."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from orchestrator.errors import InputError
+
+from ..common.backbones import require_backbone
+from ..common.images import square_images
+from .batches import GENE_INPUTS, Batch
+from .parameters import AdvML
+from .recipe import Recipe
+from .variants import VARIANTS
+
+if TYPE_CHECKING:
+    from orchestrator.data import Part
+    from orchestrator.trial import Params
+
+
+def require_teacher_inputs(variant: str, part: Part) -> None:
+    if VARIANTS[variant].partner == "M" and not any(name in part.inputs for name in GENE_INPUTS):
+        others = ", ".join(name for name, other in VARIANTS.items() if other.partner != "M")
+        raise InputError(
+            f"Variant {variant!r} learns from an input named `snps` or `aux`, and the data file has neither. "
+            f"Add one, or set `variant` to one that needs only images: {others}."
+        )
+
+
+def check(params: Params, part: Part) -> str:
+    """Run the networks on the meta device, and describe them."""
+    settings = AdvML(**params)
+    require_teacher_inputs(settings.variant, part)
+    require_backbone(settings.backbone, pretrained=settings.pretrained)
+    variant, size = VARIANTS[settings.variant], settings.image_size
+    rows = np.zeros(2, int)
+    sample = Batch(part, square_images(part.take("image", rows), size), rows, "meta", settings.bezier)
+    recipe = replace(Recipe.of(settings), pretrained=False)
+    sizes = []
+    for role, kind in (("student", "S"), ("teacher" if variant.scheme == "distil" else "peer", variant.partner)):
+        if kind is None:
+            continue
+        with torch.device("meta"):
+            network = recipe.network(kind, sample)
+            try:
+                network.logits(torch.empty(sample.squares.shape), sample)
+            except (AssertionError, RuntimeError) as error:
+                raise InputError(
+                    f"Backbone {settings.backbone!r} cannot read images of {size} pixels ({error}). "
+                    "Change `image_size` or `backbone`."
+                ) from error
+        reads = f" that also reads {sample.genes().shape[1]:,} values a row" if kind == "M" else ""
+        sizes.append(f"a {role} of {sum(p.numel() for p in network.parameters()):,} weights{reads}")
+    return f"{settings.variant}: {settings.backbone} at {size} pixels, {sample.classes} classes; {', '.join(sizes)}"

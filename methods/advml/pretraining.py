@@ -1,0 +1,51 @@
+"""The teacher's training, a stage that configurations share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ..common.loop import fit_stage, infer
+from .batches import Batch
+from .networks import FrozenTeacher, Student, Teacher
+from .recipe import Recipe
+from .steps import supervised_step
+
+if TYPE_CHECKING:
+    from orchestrator.data import Part
+
+CLIP = 5.0  # L_ent has no lower bound, so a teacher's gradients are held to this norm
+
+
+def pretrain(
+    *,
+    kind: Literal["M", "S"],
+    part: Part,
+    squares: np.ndarray,
+    recipe: Recipe,
+    w_ent: float,
+    epochs: int,
+    batch_size: int,
+    device: str,
+) -> tuple[FrozenTeacher | Student, dict[str, float]]:
+    """The trained teacher, on the CPU and in evaluation mode, and its last epoch's losses."""
+
+    def batch(rows: np.ndarray) -> Batch:
+        return Batch(part, squares, rows, device, recipe.bezier)
+
+    network = recipe.network(kind, batch(np.arange(1)))
+    optimizer = recipe.optimizer(network)
+    losses = fit_stage(
+        lambda rows: supervised_step(
+            batch(rows), network=network, optimizer=optimizer, gamma=recipe.gamma, w_ent=w_ent, clip=CLIP
+        ),
+        rows=len(part),
+        batch_size=batch_size,
+        epochs=epochs,
+    )
+    if not isinstance(network, Teacher):
+        return network.cpu().eval(), losses
+    gd_net = network.gd_net
+    h = infer(gd_net, lambda rows: gd_net(batch(rows).genes(), batch(rows).age()), len(part))
+    return FrozenTeacher(network, h).cpu().eval(), losses

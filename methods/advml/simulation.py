@@ -1,0 +1,81 @@
+"""A simulated cohort shaped like the paper's: yearly photographs of both eyes, and genotypes for some subjects.
+
+Severity rises at a pace set by a few of the SNPs and by age. A photograph shows the severity but not the pace, so
+the genes say something about progression that the image cannot.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bed_reader import to_bed
+from PIL import Image
+
+from .fundus import draw_eye, photograph
+
+SUBJECTS = 280
+GENOTYPED = 130
+SNPS = 32
+CAUSAL_SNPS = 4
+YEARS = 5
+ATTENDANCE = 0.75
+ADVANCED = 9
+
+DATA_FILE = f"""\
+# A simulated cohort. No row comes from a person.
+simulated: true
+table: visits.csv
+subject: subject
+inputs:
+  image: {{image: image}}
+  snps: {{genotypes: cohort.bed}}
+  age: {{columns: [age]}}
+options: {{eye: eye, time: years, severity: severity, threshold: {ADVANCED}, gap: 2}}
+"""
+
+
+def simulate(folder: Path) -> None:
+    """Write the cohort, which is the same every time."""
+    random = np.random.default_rng(0)
+    subjects = [f"S{number:03}" for number in range(SUBJECTS)]
+    genotypes = random.binomial(2, random.uniform(0.2, 0.5, SNPS), (SUBJECTS, SNPS))
+    ages = random.uniform(55, 80, SUBJECTS)
+    risk = _standardised(genotypes[:, :CAUSAL_SNPS].sum(1)) + 0.3 * _standardised(ages)
+    paces = 0.9 * np.exp(0.65 * risk + random.normal(0, 0.15, SUBJECTS))
+
+    (folder / "images").mkdir(parents=True)
+    visits = [visit for each in zip(subjects, ages, paces, strict=True) for visit in _follow(random, folder, *each)]
+    pd.DataFrame(visits).to_csv(folder / "visits.csv", index=False)
+    names = {"iid": subjects[:GENOTYPED], "sid": [f"snp{number}" for number in range(SNPS)]}
+    to_bed(folder / "cohort.bed", genotypes[:GENOTYPED].astype(np.int8), properties=names)
+    (folder / "data.yaml").write_text(DATA_FILE)
+
+
+def _follow(random: np.random.Generator, folder: Path, subject: str, age: float, pace: float) -> list[dict]:
+    """One subject's rows, with their photographs written."""
+    years = np.flatnonzero(random.random(YEARS) < ATTENDANCE)
+    visits = []
+    for side in ("left", "right"):
+        eye, start = draw_eye(random, right=side == "right"), random.uniform(1, 10.5)
+        for year in years:
+            severity = min(start + pace * year, 12)
+            picture = photograph(random, eye, drusen=(severity - 1) / (ADVANCED - 1), advanced=severity >= ADVANCED)
+            image = f"images/{subject}_{side}_{year}.png"
+            Image.fromarray(picture).save(folder / image, compress_level=1)
+            visits.append(
+                {
+                    "subject": subject,
+                    "eye": side,
+                    "years": year,
+                    "age": round(age + year, 1),
+                    "severity": int(severity),
+                    "image": image,
+                }
+            )
+    return visits
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / values.std()
