@@ -25,6 +25,7 @@ class AdvML(Parameters):
 
     gamma: float = parameter(2.0, "Exponent of the focal loss", symbol="γ", ge=0)
     w_ent: float = parameter(1.0, "Weight of the teacher's entropy term", ge=0)
+    ent_floor: float | None = parameter(-1.0, "L_ent below this earns the teacher no more; null for no floor", lt=0)
     temperature: float | None = parameter(
         None, "Temperature of distillation; unset, 3 for AdvML and KD, 2 for KDCL, 1 for DML", symbol="T", gt=0
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from .steps import supervised_step
 if TYPE_CHECKING:
     from orchestrator.data import Part
 
-CLIP = 5.0  # L_ent has no lower bound, so a teacher's gradients are held to this norm
+CLIP = 5.0  # the largest norm of a teacher's gradient; that of L_ent can be very steep
 
 
 def pretrain(
@@ -25,6 +26,7 @@ def pretrain(
     squares: np.ndarray,
     recipe: Recipe,
     w_ent: float,
+    ent_floor: float | None,
     epochs: int,
     batch_size: int,
     device: str,
@@ -36,14 +38,10 @@ def pretrain(
 
     network = recipe.network(kind, batch(np.arange(1)))
     optimizer = recipe.optimizer(network)
-    losses = fit_stage(
-        lambda rows: supervised_step(
-            batch(rows), network=network, optimizer=optimizer, gamma=recipe.gamma, w_ent=w_ent, clip=CLIP
-        ),
-        rows=len(part),
-        batch_size=batch_size,
-        epochs=epochs,
+    step = partial(
+        supervised_step, network=network, optimizer=optimizer, gamma=recipe.gamma, w_ent=w_ent, ent_floor=ent_floor
     )
+    losses = fit_stage(lambda rows: step(batch(rows), clip=CLIP), rows=len(part), batch_size=batch_size, epochs=epochs)
     if not isinstance(network, Teacher):
         return network.cpu().eval(), losses
     gd_net = network.gd_net

@@ -25,6 +25,7 @@ def supervised_step(
     optimizer: Optimizer,
     gamma: float,
     w_ent: float = 0.0,
+    ent_floor: float | None = None,
     clip: float | None = None,
 ) -> Losses:
     """L_foc, or L_M for a teacher that has a weight on the entropy term."""
@@ -33,12 +34,14 @@ def supervised_step(
         f, genes, age = network.backbone(images), batch.genes(), batch.age()
         logits = network.head(f, network.gd_net(genes, age))
         noise = torch.randn_like(genes) * genes.std(0)
-        losses = {"loss_ent": entropy_term(network, f, logits, genes + noise, age)}
-    else:
-        logits, losses = network.logits(images, batch), {}
-    losses["loss_foc"] = focal_loss(logits, target, gamma)
-    descend(optimizer, losses["loss_foc"] + w_ent * losses.get("loss_ent", 0), clip=clip)
-    return losses
+        loss_foc, loss_ent = focal_loss(logits, target, gamma), entropy_term(network, f, logits, genes + noise, age)
+        # Left unbounded, L_ent soon outweighs L_foc, and the teacher gives up on the labels.
+        floored = loss_ent if ent_floor is None else loss_ent.clamp_min(ent_floor)
+        descend(optimizer, loss_foc + w_ent * floored, clip=clip)
+        return {"loss_foc": loss_foc, "loss_ent": loss_ent}
+    loss_foc = focal_loss(network.logits(images, batch), target, gamma)
+    descend(optimizer, loss_foc, clip=clip)
+    return {"loss_foc": loss_foc}
 
 
 def entropy_term(teacher: Teacher, f: Tensor, clean_logits: Tensor, perturbed_genes: Tensor, age: Tensor) -> Tensor:

@@ -93,6 +93,7 @@ def prepare(settings: AdvML, sample: Batch, run: Run) -> Lesson:
         squares=sample.squares,
         recipe=recipe,
         w_ent=settings.w_ent if variant.entropy else 0.0,
+        ent_floor=settings.ent_floor if variant.entropy else None,
         epochs=settings.teacher_epochs or variant.teacher_epochs,
         batch_size=settings.teacher_batch_size,
         device=run.device,

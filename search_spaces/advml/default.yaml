@@ -8,11 +8,11 @@ teacher_batch_size: {value: 32, when: &pretrains {variant: [advml, no_ent, no_ga
 teacher_epochs: {value: 10, when: *pretrains}
 
 # These shape the teacher. They are choices and not ranges, so that configurations can share one.
-lr: {values: [1e-3, 2e-3], default: 2e-3}
+lr: {values: [1e-3, 2e-3, 4e-3], default: 2e-3}
 weight_decay: {values: [1e-3, 1e-4, 1e-5], default: 1e-4}
 bezier: {values: [0, 0.5], default: 0}
 gamma: {values: [1, 2], default: 2, when: {variant: [advml, no_ent, no_gan, no_ent_no_gan, base_focal]}}
-w_ent: {values: [0.01, 0.1], default: 0.1, when: {variant: [advml, no_gan]}}
+w_ent: {values: [0.01, 0.1, 1], default: 0.1, when: {variant: [advml, no_gan]}}
 
 temperature:
   values: [1, 2, 3]

@@ -45,7 +45,7 @@ def test_a_teacher_is_shared_unless_something_that_shaped_it_changes(train, data
     assert (teacher_of(first).computed, teacher_of(first).epochs) == (True, 1)
     shared = {"temperature": 1, "tau": 2, "alpha": 0.9, "w_kd": 2, "w_adv": 2, "batch_size": 16, "variant": "no_gan"}
     own = {"gamma": 1, "w_ent": 0.1, "lr": 1e-3, "weight_decay": 0.1, "teacher_epochs": 2, "teacher_batch_size": 16}
-    own |= {"image_size": 12, "width": 4, "bezier": 0.5, "backbone": "resnet_small"}
+    own |= {"image_size": 12, "width": 4, "bezier": 0.5, "ent_floor": -1e-9, "backbone": "resnet_small"}
     for name, value in (shared | own).items():
         changed = train(METHOD, data, params | {name: value}, epochs=1)
         assert teacher_of(changed).computed == (name in own), name
@@ -72,6 +72,13 @@ def test_a_loss_that_is_not_finite_ends_the_training_as_diverged(changes, train,
     trained = train(METHOD, data, params | changes, epochs=3)
     assert trained.ended.outcome == "diverged"
     assert [math.isnan(epoch["auc"]) for epoch in trained.curve] == [True]
+
+
+def test_the_floor_keeps_the_entropy_term_from_running_away(train, data, params):
+    params |= {"lr": 0.05, "teacher_epochs": 20, "teacher_batch_size": 128, "width": 64}
+    floored, free = (train(METHOD, data, params | {"ent_floor": floor}, epochs=1).curve[0] for floor in (-1, None))
+    assert free["teacher_loss_ent"] < 100 * floored["teacher_loss_ent"] < 0
+    assert free["teacher_loss_foc"] > 2 * floored["teacher_loss_foc"]
 
 
 def test_a_cohort_needs_no_pairing_genes_or_age(train, few, params):
