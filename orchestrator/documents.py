@@ -11,16 +11,23 @@ from orchestrator.errors import InputError, nearest
 
 
 def read_yaml(path: Path) -> Any:
-    """The file's content as YAML 1.2, in which `1e-5` is a number and `no` is text."""
     try:
-        return YAML(typ="safe", pure=True).load(path.read_bytes())
+        return parse_yaml(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def parse_yaml(text: bytes | str, where: str) -> Any:
+    """As YAML 1.2, in which `1e-5` is a number and `no` is text."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}.") from None
-    except (YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not YAML text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
+        raise InputError(f"{where}{line}: not valid YAML: {error.problem}.") from None
+    except YAMLError as error:
+        raise InputError(f"{where}: not YAML text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{where}: not valid YAML: {error}.") from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], where: str) -> InputError:

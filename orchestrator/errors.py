@@ -19,3 +19,7 @@ def nearest(name: object, known: Iterable[object]) -> str:
     if close := get_close_matches(str(name).casefold(), folded, n=1):
         return f"Did you mean {folded[close[0]]!r}?"
     return f"Choose from: {', '.join(names[:30]) or '(none)'}{', ...' if len(names) > 30 else ''}."
+
+
+class Interrupted(BaseException):
+    """A signal has asked the sweep to stop. Not a KeyboardInterrupt, which training scripts often catch."""

@@ -1,0 +1,1 @@
+"""The planner and its samplers. Nothing here does I/O."""

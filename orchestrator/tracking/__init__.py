@@ -1,0 +1,1 @@
+"""The MLflow mirror. Only the mirror's own process imports MLflow."""

@@ -14,6 +14,11 @@ def derive_seed(*parts: int | str) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) >> 1
 
 
+def training_seed(sweep_seed: int, replicate: int) -> int:
+    """It does not depend on the configuration, so that configurations are compared on the same seeds."""
+    return derive_seed("training", sweep_seed, replicate)
+
+
 def apply_seed(seed: int) -> None:
     # Imported even if the trainable has not yet done so: it may import torch later, and would find it unseeded.
     import torch

@@ -14,7 +14,7 @@ from orchestrator.record.events import Job, JobEnded, Outcome, Reported, StageUs
 from orchestrator.trial.checkpoints import Checkpoint, Progress, own_folder, restore_own_folder, save_checkpoint
 from orchestrator.trial.context import Context
 from orchestrator.trial.leftovers import Summary, distance, is_stateful, leftovers, summary
-from orchestrator.trial.seeding import derive_seed, random_state, restore_random_state
+from orchestrator.trial.seeding import random_state, restore_random_state, training_seed
 
 _REPORT_SECONDS = 1.0
 _CHECKPOINT_SECONDS = (10.0, 180.0)  # the least and the most between checkpoints
@@ -34,7 +34,7 @@ class Training:
         self, context: Context, job: Job, folder: Path, resumable: Checkpoint | None, emit: Callable[[Reported], None]
     ) -> None:
         self.context, self.job, self.folder = context, job, folder
-        self.seed = derive_seed("training", context.seed, job.replicate)
+        self.seed = training_seed(context.seed, job.replicate)
         self.checkpoint = Checkpoint()
         self.stages: list[StageUse] = []
         self.outcome: Outcome | None = None

@@ -1,0 +1,68 @@
+"""Sweeps from Python."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.cli.progress import watching
+from orchestrator.driver.config import gather_options
+from orchestrator.driver.loop import run_sweep
+from orchestrator.driver.prepare import prepare
+from orchestrator.driver.target import Trainable
+from orchestrator.errors import SweepError
+from orchestrator.report.summary import trial_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Best:
+    trial: int
+    params: dict[str, Any]
+    validation: dict[str, Any]  # mean, sd and n of the metric, on the rows that it was selected on
+    test: dict[str, dict[str, float | None]] | None  # mean, sd, low and high of each metric
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    folder: Path
+    summary: dict[str, Any]  # as in summary.json
+
+    @property
+    def best(self) -> Best:
+        best = self.summary["best"]
+        return Best(best["trial"], best["params"], best["validation"], best["test"])
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(trial_rows(self.summary))
+
+    def __repr__(self) -> str:
+        return f"Result(best={self.best}, folder={str(self.folder)!r})"
+
+
+def optimize(trainable: Trainable, space: Any = None, *, quiet: bool = False, **options: Any) -> Result:
+    """Tune a trainable. Calling it again continues or extends the same sweep.
+
+    Args:
+        trainable: A function of (params, run), a `Method`, a method's name, or "FILE.py:NAME".
+        space: What a space file would hold, such a file's path, or the name of one of the method's spaces.
+        quiet: Show no progress.
+        **options: Those of the command line, with `prune=False` for --no-prune and `set` as a dict.
+
+    Raises:
+        InputError: The options, space or data are bad.
+        SweepError: The sweep ended without a result.
+    """
+    sweep = prepare(trainable, gather_options(options | ({} if space is None else {"space": space}), "optimize"))
+    with watching(sweep, quiet=quiet) as watch:
+        summary = run_sweep(sweep, watch)
+    if summary["status"] != "finished":
+        raise SweepError(summary["reason"])
+    return Result(sweep.folder, summary)

@@ -1,0 +1,69 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is quick."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from orchestrator.driver.options import Options
+from orchestrator.errors import InputError, nearest
+
+_EXAMPLES = """examples:
+  python -m orchestrator.sweep advml
+  python -m orchestrator.sweep advml --data data.yaml --trials 30
+  python -m orchestrator.sweep train.py:train --space space.yaml --metric auc --mode max --epochs 30
+
+Running a command again continues it, and larger limits extend it.
+exit status: 0 a result; 1 no result; 2 bad input; 75 interrupted"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse_arguments(arguments: list[str]) -> dict[str, Any]:
+    parser = _Parser(prog="orchestrator", description="Tune a method, and end with a result that can be trusted.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, description: str, **settings: Any) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=description, description=description, **settings)
+
+    _add_options(command("sweep", "run, continue or extend a sweep", epilog=_EXAMPLES))
+    _add_options(command("check", "check the data and the space and show the plan, training nothing"))
+    listing = command("list", "show the installed methods, or one method's parameters")
+    listing.add_argument("method", nargs="?", metavar="METHOD")
+    status = command("status", "show a sweep, running or not; without DIR, all those under sweeps/")
+    status.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+    status.add_argument("--json", action="store_true", help="print the summary as JSON")
+    ui = command("ui", "open the MLflow UI, on loopback")
+    ui.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="use the store that this sweep is in")
+    ui.add_argument("--port", type=int, default=5000)
+    sync = command("sync", "write to MLflow whatever it lacks of a sweep")
+    sync.add_argument("folder", type=Path, metavar="DIR")
+    for each in (ui, sync):
+        each.add_argument("--tracking-uri", metavar="URI")
+
+    found, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        chosen = commands.choices[found.command]
+        hint = nearest(unknown[0].partition("=")[0], chosen._option_string_actions)
+        chosen.error(f"Unknown argument {unknown[0].partition('=')[0]}" + (f". {hint}"[:-1] if "?" in hint else ""))
+    return vars(found)
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("method", nargs="?", metavar="METHOD", help="a method's name, or FILE.py:FUNCTION")
+    for name, field in Options.model_fields.items():
+        settings: dict[str, Any] = {"dest": name, "help": field.description, "default": argparse.SUPPRESS}
+        if name == "prune":
+            parser.add_argument("--no-prune", action="store_false", **settings)
+            continue
+        settings |= {"metavar": field.title} if field.title else {"action": "store_true"}
+        if name == "set":
+            settings["action"] = "append"
+        parser.add_argument(f"--{name.replace('_', '-')}", **settings)
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a YAML file holding any of these options")
+    parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")

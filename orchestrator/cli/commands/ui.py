@@ -1,0 +1,31 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.record.log import read_state
+from orchestrator.tracking.process import uri_of
+from orchestrator.tracking.uri import is_server, mlflow_environment, redact, sqlite_file
+
+_HOST = "127.0.0.1"
+
+
+def run(folder: Path | None, port: int, tracking_uri: str | None) -> None:
+    if folder:
+        read_state(folder)
+    uri = uri_of(folder, tracking_uri)
+    if uri is None or ((file := sqlite_file(uri)) and not file.exists()):
+        raise InputError(f"There is no MLflow store at {uri}. Run a sweep here first, or name its folder.")
+    if is_server(uri):
+        print(f"The runs are on a server. Open {redact(uri)}")
+        return
+    try:
+        socket.create_server((_HOST, port)).close()
+    except (OSError, OverflowError):
+        raise InputError(f"Port {port} is not free. Give another with --port.") from None
+    print(f"Open http://{_HOST}:{port} in a few seconds. Ctrl-C stops it.", flush=True)
+    # By default MLflow starts 16 processes, most for features that a sweep does not use.
+    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    os.execve(sys.executable, [*command, "--uvicorn-opts=--log-level warning"], mlflow_environment() | settings)

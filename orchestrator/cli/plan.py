@@ -1,0 +1,50 @@
+"""What a sweep is about to do, in a few lines."""
+
+import math
+import os
+from pathlib import Path
+
+from orchestrator.driver.prepare import Sweep
+from orchestrator.report.words import counted, duration
+from orchestrator.search.ladder import ladder
+
+
+def shown_path(path: Path) -> str:
+    return os.fspath(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def plan_lines(sweep: Sweep) -> list[str]:
+    definition, limits, cohort, resources = sweep.definition, sweep.limits, sweep.cohort, sweep.resources
+    aim = "maximise" if definition.mode == "max" else "minimise"
+    lines = [f"{definition.name}: {aim} {definition.metric}, in {shown_path(sweep.folder)}"]
+    if cohort:
+        parts = (f"{name} {cohort.rows[name]:,} ({len(subjects):,})" for name, subjects in cohort.split.items())
+        source = "a simulated cohort" if cohort.simulated else sweep.options.data
+        lines.append(f"Data: {source}. Rows (subjects): {', '.join(parts)}")
+        lines += [f"  Left out {counted(count, 'row')}: {reason}" for reason, count in cohort.left_out.items()]
+        lines += [f"  Note: {note}" for note in cohort.notes]
+
+    names, size = sweep.space.searched, sweep.space.size
+    searched = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+    lines.append(f"Space: {searched or 'all fixed'}" + (f" ({counted(size, 'point')})" if size < 1e9 else ""))
+    bounds = [
+        counted(limits.trials, "configuration") if limits.trials else "",
+        counted(limits.budget, "epoch") if limits.budget else "",
+        duration(limits.seconds) if limits.seconds else "",
+    ]
+    steps = ["up to " + " or ".join(filter(None, bounds)) if any(bounds) else "the whole grid"]
+    if definition.epochs:
+        rungs = [level.epochs for level in ladder(definition, sweep.target.method.first_rung) if level.epochs]
+        pruned = f", pruned at {', '.join(map(str, rungs))}" if rungs else ""
+        steps.append(counted(definition.epochs, "epoch") + pruned)
+    steps += [counted(definition.folds, "fold")] if definition.folds > 1 else []
+    steps.append(("up to " if definition.prune and definition.seeds > 1 else "") + counted(definition.seeds, "seed"))
+    steps += [f"finalists confirmed on {definition.confirm} more"] if definition.confirm else []
+    lines.append(f"Plan: {'; '.join(steps)}")
+
+    each = f"{resources.cpus:g} CPU" + (f" and {resources.gpus:g} GPU" if resources.gpus else "")
+    where = "in this process" if sweep.options.local else f"on {counted(resources.workers, 'Ray worker')} of {each}"
+    jobs = sweep.forecast().jobs
+    known = jobs < math.inf and not (limits.budget or limits.seconds)
+    lines.append(f"Work: about {counted(int(jobs), 'job')}, {where}" if known else f"Work: {where}")
+    return lines

@@ -1,0 +1,61 @@
+"""The options of a sweep, written once for the command line, `--config` files and `optimize`."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"(\d+(?:\.\d+)?) *(s|sec|m|min|h|d) *"
+
+
+def _option(metavar: str | None, description: str, default: Any = None, **limits: Any) -> Any:
+    return Field(default, title=metavar, description=description, **limits)
+
+
+class Options(BaseModel):
+    """None leaves the choice to the method's space, and then to the default that the description names."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    data: Path | None = _option("FILE", "a data file; without it, a built-in method uses its simulated cohort")
+    space: Any = _option("NAME|FILE", "quick, default, paper, published, or a space file")
+    set: dict[str, Any] = _option("KEY=VALUE", "fix one parameter; repeatable", {})
+    metric: str | None = _option("NAME", "the metric to optimise", min_length=1)
+    mode: Literal["max", "min"] | None = _option("max|min", "which way is better")
+    trials: int | None = _option("N", "limit on configurations (default 20, when no limit is given)", ge=1)
+    budget: int | None = _option("EPOCHS", "limit on the epochs that the search trains in total", ge=1)
+    time: float | None = _option("TIME", "limit on the search's wall time, such as 90s, 45m or 1h30m", gt=0)
+    epochs: int | None = _option("N", "length of one full training", ge=1)
+    seeds: int | None = _option("N", "most seeds that a configuration gets in the search (default 3)", ge=1)
+    confirm: int | None = _option("N", "fresh seeds for each finalist (default 3; 0 skips confirmation)", ge=0)
+    folds: int = _option("N", "cross-validate by subject over the training and validation parts", 1, ge=1)
+    sampler: Literal["auto", "tpe", "random", "grid"] | None = _option("NAME", "auto (default), tpe, random or grid")
+    prune: bool | None = _option(None, "give every configuration all its epochs and seeds")
+    seed: int = _option("N", "seeds the search and the trainings (default 0)", 0)
+    split_seed: int = _option("N", "seeds the split into training, validation and test (default 0)", 0, ge=0)
+    out: Path | None = _option("DIR", "the sweep's folder (default: under sweeps/, named by its definition)")
+    workers: int | None = _option("N", "parallel jobs (default: fill the machine)", ge=1)
+    cpus: float | None = _option("X", "CPUs for each job", gt=0)
+    gpus: float | None = _option("X", "GPUs for each job (default: one, if there are any)", ge=0)
+    local: bool = _option(None, "run in this process without Ray, for a debugger or a notebook", False)
+    tracking_uri: str | None = _option("URI|none", "MLflow (default: MLFLOW_TRACKING_URI, else sweeps/mlflow.db)")
+    accept_code_change: bool = _option(None, "continue although the trainable's code has changed", False)
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _seconds(cls, value: Any) -> Any:
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        if not isinstance(value, str):
+            return value
+        if not re.fullmatch(f"(?:{_AMOUNT})+", value.lower()):
+            raise ValueError("give a time with its unit, such as 90s, 45m or 1h30m")
+        return sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_AMOUNT, value.lower()))
+
+    @field_validator("data", "out")
+    @classmethod
+    def _expanded(cls, path: Path | None) -> Path | None:
+        return path.expanduser() if path else None

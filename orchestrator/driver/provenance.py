@@ -1,0 +1,31 @@
+"""What a reader of a result needs to know about where it came from."""
+
+import platform
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from orchestrator.driver.prepare import Sweep
+from orchestrator.trial.source import installed_versions
+
+_LIBRARIES = ("sweep_orchestrator", "torch", "ray", "optuna", "mlflow", "numpy", "scikit_learn", "timm")
+
+
+def provenance(sweep: Sweep) -> dict[str, str]:
+    versions = dict(name.removesuffix(".dist-info").partition("-")[::2] for name in installed_versions())
+    resources = sweep.resources
+    found = {
+        "python": platform.python_version(),
+        "libraries": ", ".join(f"{name} {versions[name]}" for name in _LIBRARIES if name in versions),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "resources": f"{resources.workers} workers of {resources.cpus:g} CPU and {resources.gpus:g} GPU",
+    }
+    module = sys.modules.get(getattr(sweep.target.method.train, "__module__", ""))
+    folder = Path(getattr(module, "__file__", None) or "./_").parent
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["git", "describe", "--always", "--abbrev=40", "--dirty", "--exclude=*"]
+        described = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=5, check=True).stdout
+        commit, _, dirty = described.strip().partition("-")
+        found |= {"commit": commit, "uncommitted_changes": "yes" if dirty else "no"}
+    return found

@@ -1,0 +1,207 @@
+"""A sweep's state: the fold of its record."""
+
+import math
+from collections import Counter
+from itertools import accumulate
+
+from orchestrator.record import events
+from orchestrator.record.events import Failure, Job, Limits, Status
+from orchestrator.record.trials import Training, Trial, TrialState
+
+# A job whose worker dies this often is taken to be what kills it.
+MOST_DEATHS = 3
+
+
+class State:
+    def __init__(self, defined: events.Defined) -> None:
+        self.id, self.definition, self.data = defined.id, defined.definition, defined.data
+        self.code = defined.code
+        self.code_changes = 0
+        self.began = self.updated = defined.at
+        self.revision = 0
+        self.status: Status = "running"
+        self.stopped: events.Stopped | None = None
+        self.limits = Limits()
+        self.provenance: dict[str, str] = {}
+
+        self.trials: list[Trial] = []
+        self.jobs = 0
+        self.open: dict[int, Job] = {}  # started, and neither done nor failed
+        self.running: set[int] = set()  # those of them that a worker has now
+        self.succeeded = False
+        self.failures_in_a_row = 0
+        self.retried = 0  # failed trials that this start gave another chance
+        self.failure: Failure | None = None  # the latest
+        self.blocked: events.JobEnded | None = None  # a job's reason why the sweep cannot go on
+        self.probed = False
+        self.unresumable: str | None = None
+
+        self.epochs: Counter[str] = Counter()  # trained, by purpose, and in "stages"
+        # What the search has used of its budget. A stage is charged once even if an earlier sweep computed it,
+        # so that the cache never changes a result.
+        self.spent = 0
+        self.search_seconds = 0.0  # of workers
+        self.stage_epochs = 0  # the most that one job has been charged for stages
+        self.longest = 0  # the most epochs that one training has run
+        self.has_paused = False
+        self.confirmed_earlier = 0  # epochs of confirmation from before the search was last extended
+
+        self.chosen: events.Chosen | None = None
+        self.tested: events.JobEnded | None = None
+        self.test_openings = 0
+
+        self._deaths: Counter[int] = Counter()
+        self._stages: set[str] = set()
+        self._started_at = defined.at
+        self._earlier_seconds = 0.0
+
+    def seconds(self, now: float | None = None) -> float:
+        """Wall time so far, over every start."""
+        return self._earlier_seconds + max(0.0, (self.updated if now is None else now) - self._started_at)
+
+    def trial_state(self, trial: Trial) -> TrialState:
+        if trial.fault:
+            return trial.fault
+        if any(map(self.is_running, trial.trainings.values())):
+            return "running"
+        if trial.searched:
+            return "complete"
+        return "pruned" if self.status == "finished" else "paused"
+
+    def is_running(self, training: Training) -> bool:
+        return training.job is not None and training.job.id in self.running
+
+    def abandon(self) -> None:
+        """For a reader who knows what the record cannot say: that its writer has died."""
+        self.status = "interrupted"
+        self.running.clear()
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.CodeChanged():
+                self.code, self.probed, self.unresumable = event.code, False, None
+                self.code_changes += 1
+                self.status = "running"
+                self._retry()
+                return  # its time is not the sweep's: the start that follows it is
+            case events.Started():
+                self._start(event)
+            case events.Proposed():
+                self.trials.append(Trial(event.trial, event.params, event.point, self.definition, event.at, event.at))
+            case events.JobStarted():
+                self._open(event.job, event.at)
+            case events.Reported() | events.JobEnded():
+                job = self.open.get(event.job)
+                if job is None or job.attempt != event.attempt:
+                    return  # from an attempt that has been replaced
+                if isinstance(event, events.Reported):
+                    self._report(job, event)
+                else:
+                    self._end(job, event)
+            case events.Chosen():
+                self.chosen, self.tested = event, None
+            case events.Stopped():
+                self.status, self.stopped = event.status, event
+                self.running.clear()
+        self.updated = event.at
+        self.revision += 1
+
+    def _start(self, event: events.Started) -> None:
+        if self.status == "failed":
+            self._retry()
+        self._earlier_seconds, self._started_at = self.seconds(), event.at
+        self.status, self.limits, self.provenance = "running", event.limits, event.provenance
+        self.stopped = self.blocked = None
+        self.failures_in_a_row = 0
+        self.running.clear()
+
+    def _retry(self) -> None:
+        faults = {"failed"} if self.succeeded else {"failed", "diverged"}
+        again = [trial for trial in self.trials if trial.fault in faults]
+        self.retried = len(again)
+        for trial in again:
+            trial.fault = trial.failure = None
+            trial.revision += 1
+            for training in trial.trainings.values():
+                if training.outcome in faults:
+                    training.outcome, training.saved, training.best, training.curve = None, 0, [], []
+
+    def _touch(self, job: Job, at: float) -> Training:
+        trial = self.trials[job.trial]
+        training = trial.trainings.setdefault((job.replicate, job.fold), Training(at, at))
+        trial.updated = training.updated = at
+        trial.revision += 1
+        return training
+
+    def _open(self, job: Job, at: float) -> None:
+        self.open[job.id] = job
+        self.running.add(job.id)
+        self.jobs = max(self.jobs, job.id + 1)
+        if job.purpose in ("search", "confirm"):
+            self._touch(job, at).job = job
+
+    def _report(self, job: Job, event: events.Reported) -> None:
+        training = self._touch(job, event.at)
+        training.curve.extend({} for _ in range(event.first - len(training.curve)))
+        training.curve[event.first : event.first + len(event.metrics)] = event.metrics
+        training.times.extend([event.at] * (len(training.curve) - len(training.times)))
+        training.saved = max(training.saved, event.saved)
+
+    def _end(self, job: Job, event: events.JobEnded) -> None:
+        self.running.discard(job.id)
+        self._count(job, event)
+        if event.outcome == "lost":
+            self._deaths[job.id] += 1
+            if self._deaths[job.id] < MOST_DEATHS:
+                return
+            event = event.model_copy(update={"outcome": "failed"})
+        if event.outcome in ("aborted", "rejected") or (event.outcome == "failed" and job.purpose == "test"):
+            self.blocked = event
+            return
+        del self.open[job.id]
+        trial = self.trials[job.trial]
+        self.unresumable = self.unresumable or event.unresumable
+        if event.outcome == "failed":
+            self.failures_in_a_row += 1
+            self.failure = trial.failure = event.failure
+        if event.outcome == "failed" or event.outcome == "diverged":
+            trial.fault = trial.fault or event.outcome
+            trial.revision += 1
+        if job.purpose == "probe":
+            self.probed = event.outcome == "complete"
+        elif job.purpose == "test":
+            self._end_test(trial, event)
+        else:
+            self._end_training(self._touch(job, event.at), event)
+
+    def _end_training(self, training: Training, event: events.JobEnded) -> None:
+        assert event.outcome in ("paused", "complete", "diverged", "failed")
+        training.outcome, training.job, training.saved = event.outcome, None, event.saved
+        if event.outcome in ("paused", "complete"):
+            self.succeeded, self.failures_in_a_row = True, 0
+            self.longest = max(self.longest, event.reached)
+            self.has_paused |= event.outcome == "paused"
+            del training.curve[event.reached :]
+            metric, sign = self.definition.metric, 1 if self.definition.mode == "max" else -1
+            signed = (sign * epoch[metric] if metric in epoch else -math.inf for epoch in training.curve)
+            training.best = list(accumulate(signed, max))
+
+    def _end_test(self, trial: Trial, event: events.JobEnded) -> None:
+        for key in event.missing:
+            training = trial.trainings[key]
+            training.outcome, training.saved, training.best = None, 0, []
+            trial.revision += 1
+        if not event.missing:
+            self.tested = event
+            self.test_openings += event.test is not None
+
+    def _count(self, job: Job, event: events.JobEnded) -> None:
+        self.epochs[job.purpose] += event.trained
+        self.epochs["stages"] += sum(use.epochs for use in event.stages if use.computed)
+        if job.purpose in ("search", "probe"):
+            new = {use.key: use.epochs for use in event.stages if use.key not in self._stages}
+            self._stages.update(new)
+            self.stage_epochs = max(self.stage_epochs, sum(new.values()))
+            self.spent += event.trained + sum(new.values())
+            self.search_seconds += event.seconds
+            self.confirmed_earlier = self.epochs["confirm"]

@@ -1,0 +1,120 @@
+"""What is known about one configuration and its trainings."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+from typing import Any, Literal
+
+from orchestrator.record.curves import selected_epoch
+from orchestrator.record.events import Definition, Failure, Job, Metrics
+
+TrialState = Literal["running", "paused", "complete", "pruned", "diverged", "failed"]
+
+
+@dataclass
+class Training:
+    """One configuration on one seed and fold."""
+
+    began: float
+    updated: float
+    curve: list[Metrics] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)  # when each epoch was first heard of
+    outcome: Literal["paused", "complete", "diverged", "failed"] | None = None
+    job: Job | None = None  # the one that is open on it
+    saved: int = 0
+    # The best score up to each epoch, signed so that more is better. It covers ended jobs only, so that plans do
+    # not depend on how far a job had got when it was killed.
+    best: list[float] = field(default_factory=list)
+
+    def score(self, epochs: int | None) -> float | None:
+        """The score after so many epochs, or at the end for None. None if it has not got that far."""
+        if epochs is not None and len(self.best) >= epochs:
+            return self.best[epochs - 1]
+        return self.best[-1] if self.outcome == "complete" else None
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    sd: float | None
+    n: int
+
+
+def spread(values: list[float]) -> Spread:
+    if not all(map(math.isfinite, values)):
+        return Spread(math.nan, None, len(values))
+    return Spread(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
+
+
+@dataclass
+class Trial:
+    id: int
+    params: dict[str, Any]
+    point: dict[str, float]
+    definition: Definition
+    began: float
+    updated: float
+    trainings: dict[tuple[int, int], Training] = field(default_factory=dict)  # by (replicate, fold)
+    fault: Literal["diverged", "failed"] | None = None
+    failure: Failure | None = None
+    revision: int = 0  # grows with every event about it
+
+    def score(self, epochs: int | None, folds: int, replicate: int = 0) -> float | None:
+        """The signed mean over the first `folds` folds, if all of them have got that far."""
+        total = 0.0
+        for fold in range(folds):
+            training = self.trainings.get((replicate, fold))
+            if training is None or (score := training.score(epochs)) is None:
+                return None
+            total += score
+        return total / folds
+
+    def scores(self, replicates: Iterable[int]) -> dict[int, float]:
+        """The signed score of each of these replicates that is complete on every fold."""
+        found = ((replicate, self.score(None, self.definition.folds, replicate)) for replicate in replicates)
+        return {replicate: score for replicate, score in found if score is not None}
+
+    @property
+    def searched(self) -> list[int]:
+        """The complete replicates of the search."""
+        return list(self.scores(range(self.definition.seeds)))
+
+    @property
+    def confirmed(self) -> list[int]:
+        seeds = self.definition.seeds
+        return list(self.scores(range(seeds, seeds + self.definition.confirm)))
+
+    def groups(self, replicates: Iterable[int] | None = None) -> list[list[Training]]:
+        """For each replicate, its folds. By default those that stand for the trial: complete ones, else the first."""
+        return [
+            [self.trainings[key] for fold in range(self.definition.folds) if (key := (each, fold)) in self.trainings]
+            for each in (self.searched or [0] if replicates is None else replicates)
+        ]
+
+    def summary(self, replicates: Iterable[int] | None = None) -> dict[str, Spread]:
+        """Every metric at each training's selected epoch: averaged over folds, then spread over seeds."""
+        values: dict[str, list[float]] = {}
+        for group in self.groups(replicates):
+            for name, value in mean_metrics(self.at_selected_epoch(training) for training in group).items():
+                values.setdefault(name, []).append(value)
+        return {name: spread(each) for name, each in values.items()}
+
+    def selected_epoch(self, training: Training) -> int | None:
+        return selected_epoch(training.curve, self.definition.metric, self.definition.mode)
+
+    def at_selected_epoch(self, training: Training) -> Metrics:
+        epoch = self.selected_epoch(training)
+        return {} if epoch is None else training.curve[epoch]
+
+    @property
+    def epochs(self) -> int:
+        return max((len(training.curve) for training in self.trainings.values()), default=0)
+
+
+def mean_metrics(several: Iterable[Metrics]) -> Metrics:
+    values: dict[str, list[float]] = {}
+    for metrics in several:
+        for name, value in metrics.items():
+            values.setdefault(name, []).append(value)
+    return {name: sum(each) / len(each) for name, each in values.items()}

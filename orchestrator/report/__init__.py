@@ -1,0 +1,1 @@
+"""Views of a state for people and for scripts."""

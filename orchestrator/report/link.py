@@ -1,0 +1,29 @@
+"""The mirror's note in the sweep's folder: where the sweep is in MLflow, and how far it has been written."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from orchestrator.files import write_text
+
+LINK = "mlflow.json"
+
+
+class Link(BaseModel):
+    tracking_uri: str  # without credentials
+    experiment_id: str | None = None
+    run_id: str | None = None
+    offset: int = 0  # the bytes of the record that are mirrored in full
+    error: str | None = None
+
+    def save(self, folder: Path) -> None:
+        with suppress(OSError):  # a full disk is for the driver to report
+            write_text(folder / LINK, self.model_dump_json())
+
+
+def read_link(folder: Path) -> Link | None:
+    try:
+        return Link.model_validate_json((folder / LINK).read_bytes())
+    except (OSError, ValidationError):
+        return None

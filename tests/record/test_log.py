@@ -1,0 +1,100 @@
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from orchestrator.errors import InputError
+from orchestrator.record.events import (
+    EVENT,
+    Defined,
+    Definition,
+    Job,
+    JobEnded,
+    JobStarted,
+    Limits,
+    Proposed,
+    Reported,
+    Started,
+    Stopped,
+)
+from orchestrator.record.log import RECORD, Reader, Writer, exclusive, is_held, read_state
+
+EVENTS = [
+    Defined(at=0, id="id", code={}, definition=Definition(name="n", metric="loss", mode="min", space=[{}], seeds=1)),
+    Started(at=1, limits=Limits(trials=1)),
+    Proposed(at=2, trial=0, params={"name": "é\n"}, point={}),
+    JobStarted(at=3, job=Job(id=0, trial=0)),
+    Reported(at=4, job=0, attempt=0, first=0, metrics=[{"loss": 3, "a": 1}, {"loss": 1, "a": 2}, {"loss": 2, "a": 3}]),
+    JobEnded(at=5, job=0, attempt=0, outcome="complete", reached=3, trained=3),
+    Stopped(at=6, status="finished"),
+]
+
+
+def test_every_metric_is_taken_at_the_selected_epoch(tmp_path):
+    Writer(tmp_path).append(*EVENTS)
+    summary = read_state(tmp_path).trials[0].summary()
+    assert (summary["loss"].mean, summary["a"].mean) == (1, 2)
+
+
+@given(st.data())
+def test_a_record_cut_anywhere_opens_and_can_be_written_on(tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("cut")
+    Writer(folder).append(*EVENTS)
+    whole = (folder / RECORD).read_bytes()
+    kept = whole[: data.draw(st.integers(0, len(whole)))]
+    (folder / RECORD).write_bytes(kept + data.draw(st.sampled_from([b"", b"\0" * 9, b"\0\n"])))
+    writer = Writer(folder)
+    writer.catch_up()
+    assert writer.offset == kept.rfind(b"\n") + 1
+    writer.append(*EVENTS[kept.count(b"\n") :])
+    assert (folder / RECORD).read_bytes() == whole
+
+
+@given(st.dictionaries(st.text(), st.floats()))
+def test_any_metrics_survive_as_strict_json(metrics):
+    line = EVENT.dump_json(Reported(job=0, attempt=0, first=0, metrics=[metrics]))
+    json.loads(line, parse_constant=pytest.fail)
+    (back,) = EVENT.validate_json(line).metrics
+    assert all(back[name] == value or (math.isnan(back[name]) and math.isnan(value)) for name, value in metrics.items())
+
+
+def test_a_reader_follows_a_writer(tmp_path):
+    writer, reader = Writer(tmp_path), Reader(tmp_path)
+    for event in EVENTS:
+        writer.append(event)
+        assert reader.catch_up().updated == event.at
+
+
+def test_a_replaced_attempt_is_ignored(tmp_path):
+    writer = Writer(tmp_path)
+    writer.append(*EVENTS[:4], JobStarted(job=Job(id=0, trial=0, attempt=1)), *EVENTS[4:6])
+    assert (writer.state.trials[0].epochs, writer.state.running) == (0, {0})
+
+
+def test_the_time_between_starts_is_not_counted(tmp_path):
+    writer = Writer(tmp_path)
+    writer.append(*EVENTS[:5], Started(at=1000, limits=Limits()))
+    assert writer.state.seconds(1010) == 14
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (b'"format":1', b'"format":2', "newer version"),
+        (b'"proposed"', b'"novel"', "newer"),
+        (b'"point"', b"", "line 3"),
+    ],
+)
+def test_a_record_that_cannot_be_read_whole_is_refused(tmp_path, old, new, words):
+    Writer(tmp_path).append(*EVENTS)
+    (tmp_path / RECORD).write_bytes((tmp_path / RECORD).read_bytes().replace(old, new))
+    with pytest.raises(InputError, match=words):
+        read_state(tmp_path)
+
+
+def test_the_lock_is_seen_while_it_is_held(tmp_path):
+    with exclusive(tmp_path):
+        assert is_held(tmp_path)
+    assert not is_held(tmp_path)
