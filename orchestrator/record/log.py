@@ -77,7 +77,7 @@ class Writer(Reader):
 
     def append(self, *events: Event) -> None:
         """Write over any torn tail. An event reaches the state only after it has reached the file."""
-        lines = [EVENT.dump_json(event) + b"\n" for event in events]
+        lines = [event.model_dump_json().encode() + b"\n" for event in events]
         # Opened each time, since closing is what makes a write visible to other NFS clients.
         with self.path.open("ab") as file:
             if file.tell() != self.offset:

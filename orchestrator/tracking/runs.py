@@ -58,7 +58,8 @@ def sweep_run(state: State) -> Run:
         summary["epochs_trained"] = state.epochs.total()
         files["summary.json"] = json.dumps(summary_of(state, shareable=True), indent=2)
     failure = stopped.failure if stopped and state.status == "failed" else None
-    tags["orchestrator.error"] = _error(state, failure)
+    if failure:
+        tags["orchestrator.error"] = files["traceback.txt"] = _error(state, failure)
     return Run(
         key=SWEEP,
         parent=None,
@@ -69,7 +70,7 @@ def sweep_run(state: State) -> Run:
         params=definition.model_dump(),
         tags=tags,
         summary=summary,
-        files=files | ({"traceback.txt": _error(state, failure)} if failure else {}),
+        files=files,
     )
 
 
@@ -149,9 +150,7 @@ def _mean_curve(trial: Trial) -> tuple[list[Metrics], list[float]]:
     )
 
 
-def _error(state: State, failure: Failure | None) -> str:
-    if failure is None:
-        return ""
+def _error(state: State, failure: Failure) -> str:
     if state.data and not state.data.simulated:
         failure = failure.model_copy(update={"message": "(it may quote the data, so it stays in the sweep's folder)"})
     return redact(str(failure))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,20 +18,22 @@ from orchestrator.tracking.names import LONGEST_VALUE, mlflow_key, mlflow_value
 from orchestrator.tracking.runs import Run
 from orchestrator.tracking.uri import is_server, sqlite_file
 
-_SWEEP, _KEY, _WRITTEN = "orchestrator.sweep", "orchestrator.key", "orchestrator.written"
+_OURS = "orchestrator."
+_SWEEP, _KEY, _WRITTEN = f"{_OURS}sweep", f"{_OURS}key", f"{_OURS}written"
 _PARENT = "mlflow.parentRunId"
 _ONE_BATCH = 100  # of parameters; ten times as many entries in all
 
 
 @dataclass
 class _Held:
-    """What MLflow holds of a run. All but the id and status come from one tag, which is written last."""
+    """What MLflow holds of a run. The count and the digests come from one tag, which is written last."""
 
     id: str
     status: str
     points: int = 0
     curve: str = ""  # a digest of those points
     rest: str = ""
+    tags: Set[str] = frozenset()
 
 
 class Store:
@@ -59,6 +61,9 @@ class Store:
             created = self._client.create_run(self.experiment, _milliseconds(run.began), first, run.name[:250])
             held = self._held[run.key] = _Held(created.info.run_id, "RUNNING")
             tags = {}
+        for name in held.tags - {*run.tags, _SWEEP, _KEY, _WRITTEN}:  # such as the error of a trial since mended
+            self._client.delete_tag(held.id, name)
+        held.tags = {name for name in run.tags if name.startswith(_OURS)}
         if rest != held.rest or len(run.curve or ()) > held.points:
             self._log(run, held, tags if rest != held.rest else {}, rest)
         if held.status != run.status and (close or run.status == "RUNNING"):
@@ -100,7 +105,8 @@ class Store:
             page = self._client.search_runs([self.experiment], f"tags.`{_SWEEP}` = '{self.sweep}'", page_token=token)
             for run in page:
                 points, curve, rest = run.data.tags.get(_WRITTEN, "0::").split(":")
-                yield run.data.tags[_KEY], _Held(run.info.run_id, run.info.status, int(points), curve, rest)
+                tags = {name for name in run.data.tags if name.startswith(_OURS)}
+                yield run.data.tags[_KEY], _Held(run.info.run_id, run.info.status, int(points), curve, rest, tags)
             if not (token := page.token):
                 return
 

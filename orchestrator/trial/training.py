@@ -64,7 +64,7 @@ class Training:
         return self._epochs(total)
 
     def report(self, metrics: Mapping[str, Any]) -> None:
-        curve, name = self.checkpoint.curve, self.context.metric
+        curve = self.checkpoint.curve
         if self.outcome:
             raise Stop
         if self._frame is None or not curve:
@@ -73,10 +73,7 @@ class Training:
                 self._by_hand = False
                 self._stop("paused")
             curve.append({})
-        curve[-1].update({str(key): _number(key, value) for key, value in metrics.items()})
-        self._unsent = min(self._unsent, len(curve) - 1)
-        if name in metrics:
-            self._judge(curve[-1][name])
+        self._add(metrics)
         if time.monotonic() - self._sent_at >= _REPORT_SECONDS:
             self.send()
         if self._frame is None:
@@ -108,7 +105,9 @@ class Training:
         if self.outcome:
             return
         if self._best is None and returned is not None:
-            self.report(returned if isinstance(returned, Mapping) else {self.context.metric: returned})
+            self.checkpoint.curve = self.checkpoint.curve or [{}]
+            self._by_hand = False  # it has nothing more to do
+            self._add(returned if isinstance(returned, Mapping) else {self.context.metric: returned})
         self._require_metric(at_end=True)
         if self.checkpoint.selected is None:
             self._select()
@@ -183,8 +182,13 @@ class Training:
         # A job that died may have saved epochs that it never sent.
         self._unsent = 0 if self.job.attempt else self.start
 
-    def _judge(self, value: float) -> None:
-        if not math.isfinite(value):
+    def _add(self, metrics: Mapping[str, Any]) -> None:
+        curve = self.checkpoint.curve
+        curve[-1].update({str(key): _number(key, value) for key, value in metrics.items()})
+        self._unsent = min(self._unsent, len(curve) - 1)
+        if self.context.metric not in metrics:
+            return
+        if not math.isfinite(value := curve[-1][self.context.metric]):
             self._stop("diverged")
         if self._best is None or (value > self._best if self.context.mode == "max" else value < self._best):
             self._best = value

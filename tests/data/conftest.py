@@ -73,8 +73,3 @@ def new_study(tmp_path_factory):
     return lambda: Study(tmp_path_factory.mktemp("study"))
 
 
-@pytest.fixture
-def reference():
-    if "ORCHESTRATOR_REFERENCE_DATA" not in os.environ:
-        pytest.skip("ORCHESTRATOR_REFERENCE_DATA is not set")
-    return Path(os.environ["ORCHESTRATOR_REFERENCE_DATA"]) / "data"

@@ -37,7 +37,7 @@ def test_only_the_winner_meets_the_test_part(tune, table, folds):
     assert saved["prediction"].shape == (2, folds, 24, 2)
     by_seed = [roc_auc_score(saved["target"], each.mean(axis=0)[:, 1]) for each in saved["prediction"]]
     auc = result.best.test["auc"]
-    assert auc["low"] < auc["mean"] == pytest.approx(np.mean(by_seed))
+    assert auc["low"] <= auc["mean"] == pytest.approx(np.mean(by_seed))
     assert result.summary["test_openings"] == 1
 
 

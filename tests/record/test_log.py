@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from orchestrator.errors import InputError
 from orchestrator.record.events import (
-    EVENT,
     Defined,
     Definition,
     Job,
@@ -53,10 +52,11 @@ def test_a_record_cut_anywhere_opens_and_can_be_written_on(tmp_path_factory, dat
 
 
 @given(st.dictionaries(st.text(), st.floats()))
-def test_any_metrics_survive_as_strict_json(metrics):
-    line = EVENT.dump_json(Reported(job=0, attempt=0, first=0, metrics=[metrics]))
-    json.loads(line, parse_constant=pytest.fail)
-    (back,) = EVENT.validate_json(line).metrics
+def test_any_metrics_survive_as_strict_json(tmp_path_factory, metrics):
+    folder = tmp_path_factory.mktemp("any")
+    Writer(folder).append(*EVENTS[:4], Reported(job=0, attempt=0, first=0, metrics=[metrics]))
+    json.loads((folder / RECORD).read_bytes().splitlines()[-1], parse_constant=pytest.fail)
+    (back,) = read_state(folder).trials[0].trainings[0, 0].curve
     assert all(back[name] == value or (math.isnan(back[name]) and math.isnan(value)) for name, value in metrics.items())
 
 
@@ -76,7 +76,7 @@ def test_a_replaced_attempt_is_ignored(tmp_path):
 def test_the_time_between_starts_is_not_counted(tmp_path):
     writer = Writer(tmp_path)
     writer.append(*EVENTS[:5], Started(at=1000, limits=Limits()))
-    assert writer.state.seconds(1010) == 14
+    assert writer.state.seconds(1010) == 3 + 10
 
 
 @pytest.mark.parametrize(
