@@ -5,18 +5,21 @@ import select
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from orchestrator.record.log import Reader
 from orchestrator.record.state import State
 from orchestrator.report.link import Link, read_link
-from orchestrator.tracking.runs import sweep_run, trial_runs
+from orchestrator.tracking.runs import SWEEP, sweep_run, trial_runs
 from orchestrator.tracking.store import Store
 from orchestrator.tracking.uri import redact
 
-_PASS_SECONDS = 1.0
+_PASS_SECONDS = 0.5
 _RETRY_SECONDS = 5.0
+_BATCH = 25  # trials
+_TURN_SECONDS = 0.01  # between batches, for other writers of the store
 
 
 class Mirror:
@@ -26,7 +29,7 @@ class Mirror:
         earlier = read_link(folder)
         self._link = earlier if earlier and earlier.tracking_uri == redact(uri) else Link(tracking_uri=redact(uri))
         self._store: Store | None = None
-        self._written: dict[int, tuple[int, bool, str]] = {}
+        self._written: dict[Any, Any] = {}  # the version last written, of the sweep and of each trial
 
     def update(self, *, last: bool) -> bool:
         """Write what has changed. After a failure, what MLflow holds is read again before anything is added."""
@@ -44,21 +47,21 @@ class Mirror:
     def _write(self, state: State) -> None:
         if self._store is None or self._store.sweep != state.id:
             self._store, self._written = Store(self._uri, state.definition.name, state.id), {}
+        if self._written.get(SWEEP) == (version := (state.revision, state.status)):
+            return
         # The sweep's run is closed last, so that a finished one is a complete one.
         parent = sweep_run(state)
-        run_id = self._store.write(parent, close=False)
-        self._note(run_id=run_id, experiment_id=self._store.experiment)
-        noted = time.monotonic()
-        for trial in state.trials:
-            version = (trial.revision, state.trial_state(trial) == "running", state.status)
-            if self._written.get(trial.id) != version:
-                for run in trial_runs(state, trial):
-                    self._store.write(run)
-                self._written[trial.id] = version
-            if time.monotonic() - noted > _RETRY_SECONDS:
+        self._store.write([parent], close=False)
+        self._note(run_id=self._store.run_id(SWEEP), experiment_id=self._store.experiment)
+        versions = {trial.id: (trial.revision, state.trial_state(trial), state.status) for trial in state.trials}
+        changed = [trial for trial in state.trials if self._written.get(trial.id) != versions[trial.id]]
+        for first in range(0, len(changed), _BATCH):
+            if first:
                 self._link.save(self._folder)  # the sign of progress that the driver looks for
-                noted = time.monotonic()
-        self._store.write(parent)
+                time.sleep(_TURN_SECONDS)
+            self._store.write(run for trial in changed[first : first + _BATCH] for run in trial_runs(state, trial))
+        self._store.write([parent])
+        self._written = {SWEEP: version, **versions}
 
     def _note(self, **changes: object) -> None:
         if (link := self._link.model_copy(update=changes)) != self._link:

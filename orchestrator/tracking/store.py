@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from orchestrator.home import sweeps_home
 from orchestrator.record.events import Metrics
 from orchestrator.tracking.names import LONGEST_VALUE, mlflow_key, mlflow_value
 from orchestrator.tracking.runs import Run
+from orchestrator.tracking.transactions import transaction
 from orchestrator.tracking.uri import is_server, sqlite_file
 
 _OURS = "orchestrator."
@@ -43,11 +44,20 @@ class Store:
         self.experiment = self._experiment(method, uri)
         self._held = dict(self._recover())
 
-    def write(self, run: Run, *, close: bool = True) -> str:
+    def write(self, runs: Iterable[Run], *, close: bool = True) -> None:
+        """A parent comes before its children. After an error this object is out of date, and must be dropped."""
+        with transaction(self._client):
+            for run in runs:
+                self._write(run, close)
+
+    def run_id(self, key: str) -> str:
+        return self._held[key].id
+
+    def _write(self, run: Run, close: bool) -> None:
         held = self._held.get(run.key)
         if held and held.points and run.curve is not None:
             if len(run.curve) < held.points and run.status == "RUNNING":
-                return held.id  # it is being trained again, and may yet turn out the same
+                return  # it is being trained again, and may yet turn out the same
             if _digest(run.curve[: held.points]) != held.curve:
                 # MLflow cannot take a point back. This happens when a larger limit gives a finished trial more seeds.
                 self._client.delete_run(held.id)
@@ -69,7 +79,6 @@ class Store:
         if held.status != run.status and (close or run.status == "RUNNING"):
             self._client.set_terminated(held.id, run.status, _milliseconds(run.updated))
             held.status = run.status
-        return held.id
 
     def _log(self, run: Run, held: _Held, tags: dict[str, str], rest: str) -> None:
         """Safe to repeat: MLflow ignores a point that it has, with the same step and time."""
