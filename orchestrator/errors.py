@@ -23,3 +23,11 @@ def nearest(name: object, known: Iterable[object]) -> str:
 
 class Interrupted(BaseException):
     """A signal has asked the sweep to stop. Not a KeyboardInterrupt, which training scripts often catch."""
+
+    requested = False
+
+    @classmethod
+    def raise_if_requested(cls) -> None:
+        """For when a bare `except` or a destructor has swallowed the first one."""
+        if cls.requested:
+            raise cls

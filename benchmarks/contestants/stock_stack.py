@@ -20,7 +20,11 @@ def train(params: dict) -> None:
 ray.init(address="local", include_dashboard=False)
 tune.Tuner(
     train,
-    param_space={"lr": tune.loguniform(1e-5, 1e-1), "dropout": tune.uniform(0, 0.5), "width": tune.choice([32, 64, 128])},
+    param_space={
+        "lr": tune.loguniform(1e-5, 1e-1),
+        "dropout": tune.uniform(0, 0.5),
+        "width": tune.choice([32, 64, 128]),
+    },
     tune_config=tune.TuneConfig(
         metric="auc",
         mode="max",

@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 
 from orchestrator.cli.arguments import parse_arguments
+from orchestrator.credentials import redact
 from orchestrator.errors import InputError, Interrupted, SweepError
 from orchestrator.files import no_room, out_of_room
-from orchestrator.tracking.uri import redact
 
 NO_RESULT, BAD_INPUT, INTERRUPTED = 1, 2, 75
 
@@ -46,7 +46,7 @@ def _stop_on_signals() -> None:
         nonlocal last
         # One Ctrl-C often arrives twice, from the terminal and from a wrapper, and must not cut the clearing up short.
         if time.monotonic() - last > 3:
-            last = time.monotonic()
+            last, Interrupted.requested = time.monotonic(), True
             raise Interrupted
 
     signal.signal(signal.SIGINT, interrupt)

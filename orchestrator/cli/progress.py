@@ -13,7 +13,7 @@ from orchestrator.record.state import State
 from orchestrator.report.link import read_link
 from orchestrator.report.words import counted, duration, label, score, searched_names
 from orchestrator.search.forecast import fraction_done
-from orchestrator.tracking.uri import redact
+from orchestrator.tracking.process import is_mirrored
 
 
 @contextmanager
@@ -27,8 +27,8 @@ def watching(sweep: Sweep, *, quiet: bool = False) -> Iterator[Watcher]:
         yield progress.update
     finally:
         progress.close()
-    link = read_link(sweep.folder)
-    if sweep.tracking_uri and not (link and link.offset):
+    if sweep.tracking_uri and not is_mirrored(sweep.folder, sweep.tracking_uri):
+        link = read_link(sweep.folder)
         reason = f": {link.error}" if link and link.error else "."
         progress.say(f"MLflow is behind{reason}\nCatch up with: python -m orchestrator sync {shown_path(sweep.folder)}")
 
@@ -86,7 +86,7 @@ class _Lines:
         return fraction, f"{duration((now - self._since[0]) * (1 - fraction) / (fraction - self._since[1]))} left"
 
     def say(self, text: str) -> None:
-        print(redact(text), file=sys.stderr, flush=True)
+        print(text, file=sys.stderr, flush=True)
 
     def close(self) -> None:
         pass
@@ -113,7 +113,7 @@ class _Live(_Lines):
             super().ended(state, job, event)
 
     def say(self, text: str) -> None:
-        self._live.console.print(redact(text), soft_wrap=True)
+        self._live.console.print(text, soft_wrap=True)
 
     def close(self) -> None:
         self._live.stop()

@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.driver.cohorts import cohort_for
 from orchestrator.driver.continuation import clear_replaced, has_more_to_do, opening_events
+from orchestrator.driver.preflight import preflight
 from orchestrator.driver.prepare import Sweep
 from orchestrator.driver.provenance import provenance
 from orchestrator.engine.cluster import run_on_ray
@@ -19,22 +20,24 @@ from orchestrator.home import make_private
 from orchestrator.record.events import Defined, Event, Failure, JobStarted, Started, Stopped
 from orchestrator.record.log import Writer, exclusive
 from orchestrator.record.state import State
-from orchestrator.report.link import read_link
 from orchestrator.report.summary import write_summary
 from orchestrator.report.words import counted
 from orchestrator.search.planner import Planner
-from orchestrator.tracking.process import MirrorProcess
-from orchestrator.tracking.uri import redact
+from orchestrator.tracking.process import MirrorProcess, is_mirrored
+from orchestrator.tracking.uri import is_server
 from orchestrator.trial import Context
 
 # Given the state and the events just folded into it. Called with none, too, while jobs run.
 Watcher = Callable[[State, Sequence[Event]], None]
 
+# How long the end of a sweep waits for the mirror. `sync` writes whatever is left.
 _MIRROR_SECONDS_AFTER_SIGNAL = 15
+_MIRROR_SECONDS_FOR_SERVER = 60
 
 
 def run_sweep(sweep: Sweep, watch: Watcher = lambda state, events: None) -> dict[str, Any]:
     """Returns the summary, whose status says how it ended. A signal is raised again once the sweep has stopped."""
+    preflight(sweep)
     try:
         make_private(sweep.folder)
         with exclusive(sweep.folder):
@@ -58,13 +61,14 @@ def _run_held(sweep: Sweep, watch: Watcher) -> dict[str, Any]:
     if active := has_more_to_do(sweep, writer.state):
         sweep = _with_recorded_split(sweep, writer.state)
         writer.append(Started(limits=sweep.limits, provenance=provenance(sweep)))
-    mirror = _start_mirror(sweep, None if active else writer.offset)
-    patience = float("inf")
+    uri = sweep.tracking_uri
+    mirror = MirrorProcess(folder, uri) if uri and not is_mirrored(folder, uri) else None
+    patience = _MIRROR_SECONDS_FOR_SERVER if uri and is_server(uri) else float("inf")
     try:
         if active:
             _Loop(sweep, writer, watch).run(method)
     except BaseException as error:
-        stopped = Stopped(status="failed", reason=redact(str(error)))
+        stopped = Stopped(status="failed", reason=str(error))
         if isinstance(error, Interrupted | KeyboardInterrupt):
             stopped, patience = Stopped(status="interrupted"), _MIRROR_SECONDS_AFTER_SIGNAL
         writer = Writer(folder)  # read again, since a signal may have come in the middle of an event
@@ -87,15 +91,6 @@ def _with_recorded_split(sweep: Sweep, state: State) -> Sweep:
     if sweep.cohort is None or state.data is None or sweep.cohort.split == state.data.split:
         return sweep
     return replace(sweep, cohort=cohort_for(sweep.target, sweep.space, sweep.options, sweep.cache, state.data.split))
-
-
-def _start_mirror(sweep: Sweep, final_offset: int | None) -> MirrorProcess | None:
-    uri, link = sweep.tracking_uri, read_link(sweep.folder)
-    if uri is None:
-        return None
-    if link and (link.tracking_uri, link.offset) == (redact(uri), final_offset):
-        return None
-    return MirrorProcess(sweep.folder, uri)
 
 
 class _Loop:
@@ -140,6 +135,7 @@ class _Loop:
         return Order(job, self._state.trials[job.trial].params, cohort.sealed if cohort and testable else None)
 
     def record(self, *events: Event) -> None:
+        Interrupted.raise_if_requested()
         if events:
             self._writer.append(*events)
         self._watch(self._state, events)

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.machinery import PathFinder
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from inspect import signature
@@ -16,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from orchestrator.errors import InputError, nearest
+from orchestrator.errors import InputError, SweepError, nearest
 from orchestrator.trial import Method
 from orchestrator.trial.attempt import describe
 from orchestrator.trial.fingerprint import fingerprint
@@ -26,6 +25,7 @@ Trainable = str | Method | Callable[..., Any]
 
 # A function that appends to a list of its own is still the same function afterwards: new digest to first digest.
 _changed_by_running: dict[str, str] = {}
+_IN_MEMORY = "the trainable or the values that it uses"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Target:
     def pickled(self) -> bytes:
         # A module that cannot be found by name, as test runners and plug-in loaders make them, has to travel whole.
         module = sys.modules.get(getattr(self.method.train, "__module__", ""))
-        by_value = module is not None and not PathFinder.find_spec(module.__name__.partition(".")[0])
+        top = module.__name__.partition(".")[0] if module else ""
+        by_value = module is not None and not any(finder.find_spec(top, None) for finder in sys.meta_path)
         if by_value:
             cloudpickle.register_pickle_by_value(module)
         try:
@@ -53,9 +54,6 @@ class Target:
     def note_side_effects(self) -> None:
         if first := self.code.get(_IN_MEMORY):
             _changed_by_running[_fingerprint(self.method)] = first
-
-
-_IN_MEMORY = "the trainable or the values that it uses"
 
 
 def installed_methods() -> dict[str, EntryPoint]:
@@ -86,16 +84,26 @@ def find_target(trainable: Trainable) -> Target:
     elif not entry and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))  # as `python -m` does, for the console script
     module, method = _load(source, name)
-    code = source_digests(module.__name__, package=module.__name__.partition(".")[0])
-    return Target(method, code, partial(_method_of, source, name))
+    return Target(method, code := _code(module), partial(_unchanged_method, source, name, code))
 
 
 def _fingerprint(method: Method) -> str:
     return fingerprint(method.train, method.predict, method.parameters)
 
 
-def _method_of(source: str, name: str) -> Method:
-    return _load(source, name)[1]
+def _code(module: ModuleType) -> dict[str, str]:
+    return source_digests(module.__name__, package=module.__name__.partition(".")[0])
+
+
+def _unchanged_method(source: str, name: str, code: dict[str, str]) -> Method:
+    """A worker that starts late must not mix results of edited code into the sweep."""
+    module, method = _load(source, name)
+    if sorted(_code(module).values()) != sorted(code.values()):
+        raise SweepError(
+            "The code was edited while the sweep ran, and a new worker would have used it. "
+            "Run the command again, after undoing the edit or with --accept-code-change."
+        )
+    return method
 
 
 def _load(source: str, name: str) -> tuple[ModuleType, Method]:

@@ -3,11 +3,14 @@
 import time
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter
+
+from orchestrator.credentials import redact
 
 FORMAT = 1
 
 Metrics = dict[str, float]
+Text = Annotated[str, AfterValidator(redact)]
 Mode = Literal["max", "min"]
 Purpose = Literal["search", "confirm", "probe", "test"]
 Status = Literal["running", "finished", "interrupted", "failed"]
@@ -79,8 +82,8 @@ class Failure(Value):
     """`message` may quote the data, so it is kept apart from `frames`, which quotes only code."""
 
     kind: str
-    message: str
-    frames: str = ""
+    message: Text
+    frames: Text = ""
 
     def __str__(self) -> str:
         return f"{self.frames}{self.kind}: {self.message}" if self.kind else self.message
@@ -163,7 +166,7 @@ class Chosen(Timed):
 class Stopped(Timed):
     event: Literal["stopped"] = "stopped"
     status: Status
-    reason: str = ""
+    reason: Text = ""
     failure: Failure | None = None
 
 

@@ -20,7 +20,7 @@ class Forecast:
 
 def forecast(definition: Definition, limits: Limits, levels: list[Level], size: float, length: int) -> Forecast:
     """For a space of `size` configurations and trainings of `length` epochs."""
-    trials = climbing = min(size, limits.trials or math.inf)
+    trials = climbing = min(size if size < 1e12 else math.inf, limits.trials or math.inf)
     folds = definition.folds
     confirm_jobs = int(min(trials, FINALISTS)) * definition.confirm * folds
     if trials == math.inf:

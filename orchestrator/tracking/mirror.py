@@ -9,12 +9,13 @@ from typing import Any
 
 from filelock import FileLock
 
+from orchestrator.credentials import redact
 from orchestrator.record.log import Reader
 from orchestrator.record.state import State
 from orchestrator.report.link import Link, read_link
 from orchestrator.tracking.runs import SWEEP, sweep_run, trial_runs
 from orchestrator.tracking.store import Store
-from orchestrator.tracking.uri import redact
+from orchestrator.tracking.uri import is_server
 
 _PASS_SECONDS = 0.5
 _RETRY_SECONDS = 5.0
@@ -55,11 +56,12 @@ class Mirror:
         self._note(run_id=self._store.run_id(SWEEP), experiment_id=self._store.experiment)
         versions = {trial.id: (trial.revision, state.trial_state(trial), state.status) for trial in state.trials}
         changed = [trial for trial in state.trials if self._written.get(trial.id) != versions[trial.id]]
-        for first in range(0, len(changed), _BATCH):
+        size = 1 if is_server(self._uri) else _BATCH
+        for first in range(0, len(changed), size):
             if first:
                 self._link.save(self._folder)  # the sign of progress that the driver looks for
                 time.sleep(_TURN_SECONDS)
-            self._store.write(run for trial in changed[first : first + _BATCH] for run in trial_runs(state, trial))
+            self._store.write(run for trial in changed[first : first + size] for run in trial_runs(state, trial))
         self._store.write([parent])
         self._written = {SWEEP: version, **versions}
 
@@ -79,7 +81,9 @@ def main(folder: Path) -> None:
         while not driver_is_gone(within=pause):
             began = time.monotonic()
             pause = (_PASS_SECONDS if mirror.update(last=False) else _RETRY_SECONDS) - (time.monotonic() - began)
-        mirror.update(last=True)
+        if not mirror.update(last=True):
+            time.sleep(_PASS_SECONDS)
+            mirror.update(last=True)
 
 
 if __name__ == "__main__":

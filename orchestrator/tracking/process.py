@@ -6,9 +6,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from orchestrator.credentials import redact
 from orchestrator.errors import InputError
+from orchestrator.record.log import RECORD
 from orchestrator.report.link import LINK, read_link
-from orchestrator.tracking.uri import mlflow_environment, redact, resolve_uri
+from orchestrator.tracking.uri import mlflow_environment, resolve_uri
 
 _STALL_SECONDS = 60
 
@@ -53,3 +55,9 @@ def uri_of(folder: Path | None, given: str | None) -> str | None:
     if "***" in link.tracking_uri:
         raise InputError(f"Credentials are never stored. Give {link.tracking_uri} in full with --tracking-uri.")
     return link.tracking_uri
+
+
+def is_mirrored(folder: Path, uri: str) -> bool:
+    """Whether the whole record has been written there."""
+    link = read_link(folder)
+    return link is not None and (link.tracking_uri, link.offset) == (redact(uri), (folder / RECORD).stat().st_size)

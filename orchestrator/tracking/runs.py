@@ -11,7 +11,6 @@ from orchestrator.record.state import State
 from orchestrator.record.trials import Spread, Training, Trial, mean_metrics
 from orchestrator.report.summary import best_of, summary_of
 from orchestrator.report.words import label, searched_names
-from orchestrator.tracking.uri import redact
 from orchestrator.trial.seeding import training_seed
 
 SWEEP = "sweep"
@@ -86,6 +85,8 @@ def trial_runs(state: State, trial: Trial) -> Iterator[Run]:
     curve, times = _mean_curve(trial) if alone or settled else (None, [])
     statuses = {_status(state, training) for training in trial.trainings.values()}
     tags = {"orchestrator.kind": "trial", "orchestrator.trial": str(trial.id), "orchestrator.state": name}
+    if alone:
+        tags["orchestrator.seed"] = str(training_seed(definition.seed, 0))
     if trial.failure:
         tags["orchestrator.error"] = _error(state, trial.failure)
     key = f"trial-{trial.id}"
@@ -153,4 +154,4 @@ def _mean_curve(trial: Trial) -> tuple[list[Metrics], list[float]]:
 def _error(state: State, failure: Failure) -> str:
     if state.data and not state.data.simulated:
         failure = failure.model_copy(update={"message": "(it may quote the data, so it stays in the sweep's folder)"})
-    return redact(str(failure))
+    return str(failure)

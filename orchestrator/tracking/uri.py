@@ -4,12 +4,11 @@ import os
 import re
 from pathlib import Path
 
+from orchestrator.credentials import redact
 from orchestrator.errors import InputError
 from orchestrator.home import sweeps_home
 
 _SQLITE = "sqlite:///"
-_PASSWORD = re.compile(r"(?<=://)[^/\s]*@|(?<=://)[^/\s:]*:\S*@")
-_SECRET_QUERY = re.compile(r"(?i)([?&][\w-]*(?:password|passwd|pwd|token|secret|key|sig\w*)=)[^&\s'\"]*")
 
 
 def resolve_uri(given: str | None) -> str | None:
@@ -31,11 +30,6 @@ def sqlite_file(uri: str) -> Path | None:
 
 def is_server(uri: str) -> bool:
     return uri.startswith(("http", "databricks", "arn:"))
-
-
-def redact(text: str) -> str:
-    """The text without the credentials of any URI in it."""
-    return _SECRET_QUERY.sub(r"\1***", _PASSWORD.sub("***@", text))
 
 
 def mlflow_environment() -> dict[str, str]:

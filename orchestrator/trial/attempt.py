@@ -4,10 +4,10 @@ import copy
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
-from orchestrator.errors import InputError, SweepError
+from orchestrator.errors import InputError, Interrupted, SweepError
 from orchestrator.files import no_room, out_of_room
 from orchestrator.record.events import Failure, Job, JobEnded, Reported
 from orchestrator.trial.checkpoints import load_checkpoint
@@ -33,6 +33,7 @@ def train(
             _call(method, params, training)
         except CannotResume as reason:
             unresumable, stages = str(reason), training.stages
+            training.release()
             training = Training(context, job, folder, None, emit)
             training.stages = stages
             _call(method, params, training)
@@ -58,8 +59,11 @@ def train(
 
 
 def _call(method: Method, params: Params, training: Training) -> None:
-    with seeded(training.seed, training.context.device), suppress(Stop):
-        training.conclude(method.train(method.complete(copy.deepcopy(params)), Run(training)))
+    # The process will run other jobs, which must find it in the folder where it is now.
+    with seeded(training.seed, training.context.device), chdir(Path.cwd()), suppress(Stop):
+        returned = method.train(method.complete(copy.deepcopy(params)), Run(training))
+        Interrupted.raise_if_requested()
+        training.conclude(returned)
 
 
 def failed(job: Job, error: BaseException, context: Context) -> JobEnded:

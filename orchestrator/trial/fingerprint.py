@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from orchestrator.trial.source import is_library, source_digests
+from orchestrator.trial.source import OWN_PACKAGE, is_library, source_digests
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 
@@ -115,6 +115,7 @@ class _Digest:
         # The source of a script is left out: it holds the limits too, and raising those must not change anything.
         file = None if module == "__main__" else getattr(sys.modules.get(module), "__file__", None)
         library = is_library(file) if file else module.partition(".")[0] in sys.stdlib_module_names
+        library = library or module.partition(".")[0] == OWN_PACKAGE
         if file and not library and module not in self.done:
             self.done.add(module)
             yield fingerprint(source_digests(module))
@@ -123,10 +124,9 @@ class _Digest:
             yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
             yield from (_content(cell) for cell in value.__closure__ or ())
             if not library:
-                names, imports = _references(value.__code__)
-                yield from ((name, value.__globals__[name]) for name in names if name in value.__globals__)
-                yield from (source_digests(name) for name in imports)
-        elif isinstance(value, type) and not file and not library:
+                yield from _used_by(value)
+        # Code as loaded counts beside its source, which may have been edited since this process imported it.
+        elif isinstance(value, type) and not library:
             yield value.__bases__
             for name, member in sorted(vars(value).items()):
                 member = getattr(member, "__func__", None) or getattr(member, "fget", member)
@@ -142,19 +142,30 @@ def _content(cell: Any) -> Any:
         return None
 
 
+def _used_by(function: FunctionType) -> Iterator[Any]:
+    names, attributes, imports = map(sorted, _references(function.__code__))
+    for name in names:
+        yield name, (used := function.__globals__.get(name))
+        if isinstance(used, ModuleType) and not is_library(getattr(used, "__file__", None) or os.__file__):
+            members = (vars(used).get(attribute) for attribute in attributes)
+            yield [member for member in members if member is not None and not isinstance(member, ModuleType)]
+    yield from map(source_digests, imports)
+
+
 @cache
-def _references(code: CodeType) -> tuple[list[str], list[str]]:
-    """The global names that the code reads and the modules that it imports, nested functions included."""
-    names, imports, module = set(), set(), ""
+def _references(code: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """The globals and attributes that the code reads and the modules that it imports, nested functions included."""
+    names, attributes, imports, module = set(), set(), set(), ""
     for instruction in dis.get_instructions(code):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             names.add(instruction.argval)
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            attributes.add(instruction.argval)
         elif instruction.opname == "IMPORT_NAME":
             imports.add(module := instruction.argval)
         elif instruction.opname == "IMPORT_FROM":
             imports.add(f"{module}.{instruction.argval}")
         elif isinstance(instruction.argval, CodeType):
-            inner_names, inner_imports = _references(instruction.argval)
-            names.update(inner_names)
-            imports.update(inner_imports)
-    return sorted(names), sorted(imports)
+            for own, inner in zip((names, attributes, imports), _references(instruction.argval), strict=True):
+                own.update(inner)
+    return names, attributes, imports

@@ -24,9 +24,11 @@ def probe(method: Method, context: Context, job: Job, params: Params) -> JobEnde
             piece = job.model_copy(update={"stop": stop, "resume": index > 0})
             training, ended = train(method, context, piece, params, folder, lambda _: None)
             parts.append(ended)
+            state = training.summaries()
+            training.release()
         curve = training.checkpoint.curve
         names = {name for epoch in curve for name in epoch}
-        return training.summaries() | {name: summary([epoch.get(name) for epoch in curve]) for name in names}
+        return state | {name: summary([epoch.get(name) for epoch in curve]) for name in names}
 
     def differing(one: dict[str, Summary], other: dict[str, Summary]) -> dict[str, float]:
         return {name: gap for name in one if name in other and (gap := distance(one[name], other[name]))}

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+NEEDS_EPOCHS = "The trainable calls run.epochs. Give the length of a full training, as in --epochs 30."
+NEEDS_DATA = "The trainable reads run.train or run.validation. Give a data file with --data."
+
 
 class Run:
     """One training of one configuration.
@@ -48,7 +51,7 @@ class Run:
             if not is_stateful(each):
                 raise TypeError(f"run.epochs needs state_dict and load_state_dict, which {type(each).__name__} lacks.")
         if self.total_epochs is None:
-            raise InputError("The trainable calls run.epochs. Give the length of a full training, as in --epochs 30.")
+            raise InputError(NEEDS_EPOCHS)
         return self._training.loop(state, sys._getframe(1), self.total_epochs)
 
     def report(self, metrics: Mapping[str, SupportsFloat] | None = None, /, **named: SupportsFloat) -> None:
@@ -59,6 +62,7 @@ class Run:
         """Name what is tested and exported, in place of the first object given to `run.epochs`.
 
         It is an object with `state_dict`, or a dict of arrays and plain values, and is copied at each best epoch.
+        Outside `run.epochs`, name it before the epoch's report.
         """
         self._training.keep(model)
 
@@ -110,5 +114,5 @@ class Run:
     def _parts(self) -> tuple[Part, Part]:
         context = self._training.context
         if context.data is None:
-            raise InputError("The trainable reads run.train or run.validation. Give a data file with --data.")
+            raise InputError(NEEDS_DATA)
         return context.data.parts(self.fold, context.folds)

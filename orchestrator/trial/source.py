@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-_OWN_PACKAGE = __name__.partition(".")[0]
+OWN_PACKAGE = __name__.partition(".")[0]
 
 
 @cache
@@ -44,7 +44,7 @@ def source_digests(name: str, *, package: str = "") -> dict[str, str]:
             continue
         seen.add(module)
         top = module.partition(".")[0]
-        if top == _OWN_PACKAGE or (spec := _locate(module)) is None:
+        if top == OWN_PACKAGE or (spec := _locate(module)) is None:
             continue
         if (parent := module.rpartition(".")[0]) and module != name:
             queue.append(parent)

@@ -47,6 +47,7 @@ class Training:
         self._frame: FrameType | None = None
         self._by_hand = False
         self._best: float | None = None
+        self._earlier: tuple[float | None, Any] = (None, None)  # the best score and state before this epoch
         self._unsent = 0
         self._sent_at = time.monotonic()
         self._save_at = self._sent_at + _CHECKPOINT_SECONDS[0]
@@ -57,6 +58,7 @@ class Training:
             raise InputError("Call run.epochs once, before any run.report. Make earlier training a run.stage.")
         self._given, self._frame, self._by_hand = given, frame, False
         self.checkpoint, self.start, self.saved, self._best = Checkpoint(), 0, 0, None
+        self._earlier = None, None
         if given and self._model is None:
             self._model = given[0]
         if self._resumable and given:
@@ -72,7 +74,7 @@ class Training:
                 # The trainable has trained past its stop without saving, so whatever it saved is of another epoch.
                 self._by_hand = False
                 self._stop("paused")
-            curve.append({})
+            self._begin_epoch()
         self._add(metrics)
         if time.monotonic() - self._sent_at >= _REPORT_SECONDS:
             self.send()
@@ -83,6 +85,8 @@ class Training:
 
     def keep(self, model: Any) -> None:
         self._model = model
+        if self._frame is not None and self._best != self._earlier[0]:  # named after the report of a best epoch
+            self._select()
 
     def own_folder(self) -> Path:
         own_folder(self.folder).mkdir(parents=True, exist_ok=True)
@@ -109,7 +113,7 @@ class Training:
             self._by_hand = False  # it has nothing more to do
             self._add(returned if isinstance(returned, Mapping) else {self.context.metric: returned})
         self._require_metric(at_end=True)
-        if self.checkpoint.selected is None:
+        if self.checkpoint.selected is None and self._best != self._earlier[0]:
             self._select()
         self.outcome = "paused" if self._by_hand and self.is_due() else "complete"
         if self.outcome == "paused":
@@ -130,6 +134,14 @@ class Training:
         given = {f"the {type(each).__name__}": summary(each.state_dict()) for each in self._given}
         return given | (leftovers(self._frame, self._given) if self._frame else {})
 
+    def release(self) -> None:
+        """The trainable's frame refers back to this object, so its GPU memory would wait for the collector."""
+        self._frame, self._given, self._model = None, (), None
+
+    def _begin_epoch(self) -> None:
+        self.checkpoint.curve.append({})
+        self._earlier = self._best, self.checkpoint.selected
+
     def _epochs(self, total: int) -> Iterator[int]:
         for epoch in range(self.start, total):
             if self.is_due():
@@ -137,7 +149,7 @@ class Training:
                 self._stop("paused")
             if self._given and epoch > self.start and time.monotonic() >= self._save_at:
                 self._save_midway()
-            self.checkpoint.curve.append({})
+            self._begin_epoch()
             yield epoch
             self._require_metric()
 
@@ -179,6 +191,7 @@ class Training:
         metric = self.context.metric
         best = selected_epoch(checkpoint.curve, metric, self.context.mode)
         self._best = None if best is None else checkpoint.curve[best][metric]
+        self._earlier = self._best, checkpoint.selected
         # A job that died may have saved epochs that it never sent.
         self._unsent = 0 if self.job.attempt else self.start
 
@@ -190,6 +203,7 @@ class Training:
             return
         if not math.isfinite(value := curve[-1][self.context.metric]):
             self._stop("diverged")
+        self._best, self.checkpoint.selected = self._earlier  # a second report in one epoch replaces the first
         if self._best is None or (value > self._best if self.context.mode == "max" else value < self._best):
             self._best = value
             self._select()

@@ -36,6 +36,8 @@ def run_job(
         if saved and saved.ended and saved.ended.job == job.id:
             emit(Reported(job=job.id, attempt=job.attempt, first=0, metrics=saved.curve))
             return saved.ended.model_copy(update={"attempt": job.attempt})
-        return train(method, context, job, params, folder, emit)[1]
+        training, ended = train(method, context, job, params, folder, emit)
+        training.release()
+        return ended
     except (Exception, SystemExit) as error:
         return failed(job, error, context)

@@ -50,6 +50,9 @@ def cli(project, capfd):
         (["advml", "--cpus", "4096"], "this machine has"),
         (["advml", "--tracking-uri", "./mlruns"], "sqlite:///"),
         (["advml", "--config", "space.yaml"], "space.yaml: unknown key 'x'"),
+        (["advml", "--set", "backbone=resnet1"], "resnet1"),
+        (["loop.py:train", "--space", "space.yaml", "--metric", "a", "--mode", "max"], "--epochs 30"),
+        (["loop.py:train", "--space", "space.yaml", "--metric", "a", "--mode", "max", "--epochs", "2"], "--data"),
         (["train.py"], "train.py:train"),
         (["absent.py:train"], "no such file"),
         (["train.py:trian"], "Did you mean 'train'"),
@@ -64,6 +67,7 @@ def cli(project, capfd):
 def test_bad_input_gets_one_message_and_starts_nothing(cli, project, arguments, words):
     project.trainable("def train(params, run): ...")
     project.write("broken.py", "import no_such_module")
+    project.write("loop.py", "def train(params, run):\n    for epoch in run.epochs():\n        len(run.train)")
     project.write("gap.yaml", "gap: [2, 3]")
     status, out, err = cli("sweep", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)

@@ -1,6 +1,4 @@
 import io
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,5 +69,3 @@ def study(tmp_path):
 @pytest.fixture(scope="session")
 def new_study(tmp_path_factory):
     return lambda: Study(tmp_path_factory.mktemp("study"))
-
-

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+import pytest
 
 
 def test_a_closure_runs_on_ray_as_it_does_locally(tune, project):
@@ -22,6 +23,7 @@ def test_a_closure_runs_on_ray_as_it_does_locally(tune, project):
     assert on_ray.best == locally.best
 
 
+@pytest.mark.slow
 def test_workers_outlast_their_waits(tune, project):
     """With one slow job at the end of the search, the others wait; then confirmation needs them all again."""
 
@@ -36,6 +38,7 @@ def test_workers_outlast_their_waits(tune, project):
     assert len(list(project.path.glob("pid-*"))) == 3
 
 
+@pytest.mark.slow
 def test_a_death_is_retried_and_only_a_repeated_one_fails_the_trial(tune, project):
     def train(params, run):
         with Path("calls").open("a") as file:
@@ -53,3 +56,15 @@ def test_a_death_is_retried_and_only_a_repeated_one_fails_the_trial(tune, projec
     trials = tune(train, space, **options).trials.set_index("kind")
     assert trials.state.to_dict() == {"fine": "complete", "once": "complete", "raylet": "complete", "always": "failed"}
     assert Counter(Path("calls").read_text().split()) == {"fine": 1, "once": 2, "raylet": 2, "always": 3}
+
+
+@pytest.mark.slow
+def test_a_new_worker_refuses_code_that_was_edited_meanwhile(project):
+    body = """
+    def train(params, run):
+        with open(__file__, "a") as file:
+            file.write("EDITED = True")
+        os._exit(1)
+    """
+    stopped = project.sweep(*project.trainable(body), "--workers", 1, "--tracking-uri", "none", expect=1)
+    assert "edited while the sweep ran" in stopped.stderr

@@ -84,7 +84,7 @@ def test_a_signal_stops_the_sweep_and_closes_its_runs(project, number, engine):
         try:
             while not os.path.exists("quick"):
                 time.sleep(0.05)
-        except KeyboardInterrupt:
+        except BaseException:
             return 99
         return params["x"]
     """

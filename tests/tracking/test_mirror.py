@@ -10,8 +10,8 @@ from mlflow import MlflowClient
 from mlflow.utils.validation import _validate_metric_name, _validate_param_name
 
 from orchestrator import Method, SweepError
+from orchestrator.credentials import redact
 from orchestrator.tracking.names import mlflow_key
-from orchestrator.tracking.uri import redact
 
 
 def seeded_curve(params, run):

@@ -1,12 +1,16 @@
 import errno
+import os
 import random
 import time
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from orchestrator.trial import training
+from orchestrator.trial.checkpoints import load_checkpoint
 
 
 def learner(*, give=("optimizer", "scheduler"), step_size=2, hidden=False, noise=0.0):
@@ -184,3 +188,47 @@ def test_misuse_is_named(work, train, outcome, words):
 
 def test_epochs_need_a_length(work):
     assert "--epochs" in work(learner(), epochs=None)[0].failure.message
+
+
+def reports_each_batch(params, run):
+    state = {}
+    run.keep(state)
+    for epoch in run.epochs():
+        for state["at"], score in [((epoch, 0), 100 * epoch), ((epoch, 1), -abs(epoch - 2))]:
+            run.report(score=score)
+
+
+def keeps_after_reporting(params, run):
+    for epoch in run.epochs():
+        run.report(score=-abs(epoch - 2))
+        run.keep({"at": (epoch, 1)})
+
+
+def keeps_only_the_last(params, run):
+    for epoch in run.epochs():
+        run.report(score=-abs(epoch - 2))
+    run.keep({"at": (epoch, 1)})
+
+
+@pytest.mark.parametrize(
+    ("train", "kept"),
+    [(reports_each_batch, {"at": (2, 1)}), (keeps_after_reporting, {"at": (2, 1)}), (keeps_only_the_last, None)],
+)
+def test_what_is_kept_is_of_the_selected_epoch_or_nothing(work, tmp_path, train, kept):
+    work(train)
+    assert load_checkpoint(next(tmp_path.glob("checkpoints/*"))).selected == kept
+
+
+def test_a_job_leaves_its_process_as_it_found_it(work, tmp_path):
+    models, before = [], (Path.cwd(), random.getstate())
+
+    def train(params, run):
+        os.chdir(tmp_path)
+        model = torch.nn.Linear(1, 1)
+        models.append(weakref.ref(model))
+        for _ in run.epochs(model):
+            run.report(score=random.random())
+
+    work(train, stop=2)
+    assert (Path.cwd(), random.getstate()) == before
+    assert models[0]() is None

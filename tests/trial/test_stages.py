@@ -1,3 +1,4 @@
+import importlib
 import random
 import subprocess
 import sys
@@ -114,3 +115,17 @@ def test_processes_compute_a_stage_once_until_the_source_it_imports_changes(proj
     assert sorted(each.communicate()[0] for each in [start(), start()]) == ["1 False\n", "1 True\n"]
     project.write("tools/base.py", "FACTOR = 2")
     assert start().communicate()[0] == "2 True\n"
+
+
+def test_old_code_in_memory_is_not_cached_as_the_edited_source(project):
+    def key():
+        return fingerprint(eval("lambda: layers.Net().width()", {"layers": layers}))
+
+    source = "class Net:\n    def width(self):\n        return {}"
+    project.write("layers.py", source.format(1))
+    sys.path.insert(0, str(project.path))
+    layers = importlib.import_module("layers")
+    project.write("layers.py", source.format(200))
+    stale = key()
+    importlib.reload(layers)
+    assert key() == key() != stale

@@ -1,11 +1,11 @@
 from pathlib import Path
 
+from orchestrator.credentials import redact
 from orchestrator.errors import InputError, SweepError
 from orchestrator.record.log import exclusive, read_state
 from orchestrator.report.link import Link, read_link
 from orchestrator.report.summary import write_summary
 from orchestrator.tracking.process import MirrorProcess, uri_of
-from orchestrator.tracking.uri import redact
 
 
 def run(folder: Path, tracking_uri: str | None) -> None:

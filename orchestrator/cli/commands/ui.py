@@ -3,10 +3,11 @@ import socket
 import sys
 from pathlib import Path
 
+from orchestrator.credentials import redact
 from orchestrator.errors import InputError
 from orchestrator.record.log import read_state
 from orchestrator.tracking.process import uri_of
-from orchestrator.tracking.uri import is_server, mlflow_environment, redact, sqlite_file
+from orchestrator.tracking.uri import is_server, mlflow_environment, sqlite_file
 
 _HOST = "127.0.0.1"
 
