@@ -1,5 +1,7 @@
 """The entry point: run a command, and turn how it ended into a message and an exit status."""
 
+import atexit
+import gc
 import shlex
 import signal
 import sys
@@ -17,6 +19,7 @@ NO_RESULT, BAD_INPUT, INTERRUPTED = 1, 2, 75
 
 def main(arguments: list[str] | None = None) -> int:
     _stop_on_signals()
+    atexit.register(gc.freeze)  # spares half a second of collecting torch's modules on the way out
     try:
         given = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         import_module(f"orchestrator.cli.commands.{given.pop('command')}").run(**given)

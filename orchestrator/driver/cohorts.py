@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator.data import Cohort, load_cohort
+from orchestrator import data
 from orchestrator.data.needs import Needs
 from orchestrator.driver.options import Options
 from orchestrator.driver.target import Target
@@ -17,7 +17,7 @@ from orchestrator.trial.fingerprint import fingerprint
 
 def cohort_for(
     target: Target, space: Space, options: Options, cache: Path, assignments: Mapping[str, Sequence[str]] | None = None
-) -> Cohort | None:
+) -> data.Cohort | None:
     method = target.method
     path = options.data or _simulated(target, cache)
     if path is None:
@@ -28,7 +28,7 @@ def cohort_for(
     fields = method.parameters.model_fields if method.parameters else {}
     values = {name: field.default for name, field in fields.items() if not field.is_required()} | space.fixed
     overrides = {name: values[name] for name in method.data_parameters if values.get(name) is not None}
-    cohort = load_cohort(
+    cohort = data.load_cohort(
         path, needs, cache=cache, split_seed=options.split_seed, overrides=overrides, assignments=assignments
     )
     cohort.development.parts(0, options.folds)  # refuses a number of folds that the subjects cannot fill

@@ -16,6 +16,7 @@ from typing import Any
 import cloudpickle
 
 from orchestrator.errors import InputError, SweepError, nearest
+from orchestrator.imports import heavy_imports
 from orchestrator.trial import Method
 from orchestrator.trial.attempt import describe
 from orchestrator.trial.fingerprint import fingerprint
@@ -109,7 +110,8 @@ def _unchanged_method(source: str, name: str, code: dict[str, str]) -> Method:
 def _load(source: str, name: str) -> tuple[ModuleType, Method]:
     arguments, sys.argv = sys.argv, [source]  # a script that parses its arguments on import must not see ours
     try:
-        module = _import_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
+        with heavy_imports():
+            module = _import_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         failure = describe(error)
         lines = [line for line in failure.frames.splitlines() if line.startswith('  File "') and "<frozen" not in line]

@@ -8,6 +8,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from orchestrator.engine.cleanup import end_cluster
+from orchestrator.imports import heavy_imports
 
 
 def main(descriptor: int, scratch: Path) -> None:
@@ -22,8 +23,8 @@ def main(descriptor: int, scratch: Path) -> None:
     connection = Connection(descriptor)
     try:
         setup = connection.recv()
-        from orchestrator.engine.tune import run_tune
-
+        with heavy_imports():
+            from orchestrator.engine.tune import run_tune
         run_tune(connection, setup)
     except BaseException:
         traceback.print_exc()

@@ -10,12 +10,15 @@ from typing import Any
 from filelock import FileLock
 
 from orchestrator.credentials import redact
+from orchestrator.imports import heavy_imports
 from orchestrator.record.log import Reader
 from orchestrator.record.state import State
 from orchestrator.report.link import Link, read_link
 from orchestrator.tracking.runs import SWEEP, sweep_run, trial_runs
-from orchestrator.tracking.store import Store
 from orchestrator.tracking.uri import is_server
+
+with heavy_imports():
+    from orchestrator.tracking.store import Store
 
 _PASS_SECONDS = 0.5
 _RETRY_SECONDS = 5.0

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from orchestrator.imports import heavy_imports
+
 
 def derive_seed(*parts: int | str) -> int:
     """A 31-bit seed, which every library accepts. Neighbouring inputs give unrelated seeds."""
@@ -52,7 +54,8 @@ def restore_random_state(state: dict[str, Any]) -> None:
 @contextmanager
 def seeded(seed: int, device: str) -> Iterator[None]:
     """Seed the block, and give the caller its random state back afterwards."""
-    import torch
+    with heavy_imports():
+        import torch
 
     if device.startswith("cuda"):
         torch.cuda.init()  # until then CUDA has no state to give back
