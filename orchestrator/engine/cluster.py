@@ -88,7 +88,7 @@ def _serve(connection: Connection, source: Source, running: dict[int, Order], wo
 @contextmanager
 def _host(method: bytes, context: Context, resources: Resources) -> Iterator[Connection]:
     temp = tempfile.gettempdir()
-    scratch = Path(tempfile.mkdtemp(prefix="o", dir=temp if len(temp.encode()) <= _LONGEST_TEMP else "/tmp"))
+    scratch = Path(tempfile.mkdtemp(prefix="sweep-", dir=temp if len(temp.encode()) <= _LONGEST_TEMP else "/tmp"))
     # Without this file in its home folder, Ray's head asks cloud metadata addresses where it is running.
     (scratch / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     (scratch / "token").write_text(secrets.token_hex(32))
