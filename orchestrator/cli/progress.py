@@ -56,7 +56,7 @@ class _Lines:
             self._warned = True
             self.say(
                 f"This trainable does not resume exactly: {state.unresumable}. Each promotion restarts from epoch 0, "
-                "which costs time but not correctness. Give run.epochs everything that changes as it trains."
+                "which costs time but not correctness. Give run.epochs all that changes, with plain values in a dict."
             )
 
     def ended(self, state: State, job: Job, event: JobEnded) -> None:

@@ -35,7 +35,7 @@ def show_result(summary: dict[str, Any]) -> None:
         lines.append(f"Test {name}: {score(each['mean'], each['sd'])}{interval}")
     if summary["test_openings"] > 1:
         lines.append(f"This sweep has opened the test part {summary['test_openings']} times.")
-    lines.append(f"Results: {shown_path(folder)}")
+    lines.append(f"Results: {shown_path(folder)}" + (", with the winner in model/" if best["model"] else ""))
     if (mlflow := summary["mlflow"]) and mlflow["run_id"]:
         uri = mlflow["tracking_uri"]
         if is_server(uri):

@@ -55,13 +55,13 @@ class Store:
 
     def _write(self, run: Run, close: bool) -> None:
         held = self._held.get(run.key)
-        if held and held.points and run.curve is not None:
-            if len(run.curve) < held.points and run.status == "RUNNING":
-                return  # it is being trained again, and may yet turn out the same
-            if _digest(run.curve[: held.points]) != held.curve:
-                # MLflow cannot take a point back. This happens when a larger limit gives a finished trial more seeds.
-                self._client.delete_run(held.id)
-                held = None
+        # MLflow cannot take a point back, so a run is replaced when its curve has changed: by more seeds after a
+        # larger limit, or by a restart from epoch 0 that went differently.
+        if held and held.points and run.curve is not None and _digest(run.curve[: held.points]) != held.curve:
+            if run.status == "RUNNING":
+                return
+            self._client.delete_run(held.id)
+            held = None
         tags = {key: value[:LONGEST_VALUE] for key, value in run.tags.items()}
         if run.parent:
             tags[_PARENT] = self._held[run.parent].id

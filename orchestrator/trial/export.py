@@ -1,11 +1,11 @@
 """Write the winner's `model/` folder: safetensors and JSON, with no pickle."""
 
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from orchestrator.files import replacing, write_text
 from orchestrator.record.curves import selected_epoch
@@ -19,8 +19,22 @@ def export(name: str, params: Params, trainings: Mapping[tuple[int, int], Checkp
     """False if the trainable kept no model, or one that only a pickle could hold."""
     folder = context.folder / "model"
     shutil.rmtree(folder, ignore_errors=True)
-    if not all(isinstance(saved.selected, Mapping) for saved in trainings.values()):
+    if not all(isinstance(saved.selected, Mapping) and saved.selected for saved in trainings.values()):
         return False
+    try:
+        files, card = _contents(name, params, trainings, context)
+    except (TypeError, ValueError, RuntimeError):
+        return False
+    for file, content in files.items():
+        with replacing(folder / file) as handle:
+            handle.write(content)
+    write_text(folder / "model.json", card)
+    return True
+
+
+def _contents(
+    name: str, params: Params, trainings: Mapping[tuple[int, int], Checkpoint], context: Context
+) -> tuple[dict[str, bytes], str]:
     members, files, labels = [], {}, None
     for (replicate, fold), saved in trainings.items():
         file = f"seed-{replicate}-fold-{fold}.safetensors"
@@ -32,15 +46,8 @@ def export(name: str, params: Params, trainings: Mapping[tuple[int, int], Checkp
             labels, scaling = train.labels, f"scaling-fold-{fold}.safetensors"
             files[scaling] = _pack(train.scaling)[0]
             members[-1]["scaling"] = scaling
-    try:
-        card = json.dumps({"format": FORMAT, "method": name, "params": params, "labels": labels, "members": members})
-    except TypeError:
-        return False
-    for file, content in files.items():
-        with replacing(folder / file) as handle:
-            handle.write(content)
-    write_text(folder / "model.json", card)
-    return True
+    card = {"format": FORMAT, "method": name, "params": params, "labels": labels, "members": members}
+    return files, to_json(card, indent=2, inf_nan_mode="strings").decode()
 
 
 def _pack(state: Mapping[str, Any]) -> tuple[bytes, dict[str, Any]]:
@@ -63,5 +70,7 @@ def _leaves(state: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
     for key, value in state.items():
         if isinstance(value, Mapping):
             yield from _leaves(value, f"{prefix}{key}.")
+        elif isinstance(value, list | tuple) and any(hasattr(each, "shape") for each in value):
+            yield from _leaves({str(index): each for index, each in enumerate(value)}, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -1,12 +1,15 @@
 """Find state that a trainable has but did not give to `run.epochs`.
 
-A scheduler that first acts at epoch 30, or momentum that only some configurations use, escapes any short probe.
-So each checkpoint summarises the loop's other stateful variables, and a resumed job checks that it has them back.
+A scheduler that first acts at epoch 30, an early-stopping counter, or momentum that only some configurations use,
+escapes any short probe. So each checkpoint summarises the loop's other objects that have a `state_dict`, and the
+numbers that it carries from one epoch to the next. A resumed job checks that it has them back.
 """
 
+import dis
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from types import FrameType
+from functools import cache
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
@@ -19,17 +22,45 @@ def is_stateful(value: Any) -> bool:
     return callable(getattr(kind, "state_dict", None)) and callable(getattr(kind, "load_state_dict", None))
 
 
-def leftovers(frame: FrameType, given: Sequence[Any]) -> dict[str, Summary]:
-    return {
-        name: summary(value.state_dict())
-        for name, value in dict(frame.f_locals).items()
-        if is_stateful(value) and not any(value is each for each in given)
-    }
+class Leftovers:
+    """Made when the loop is about to begin."""
+
+    def __init__(self, frame: FrameType, given: Sequence[Any]) -> None:
+        self._frame, self._given = frame, given
+        variables = frame.f_locals
+        carried = _read_before_written(frame.f_code, frame.f_lasti)
+        self._numbers = {name: variables[name] for name in carried if type(variables.get(name)) in (int, float)}
+
+    def at_pause(self) -> dict[str, Summary]:
+        """Numbers that the loop has not changed are left out: they may differ from job to job, as a start time does."""
+        constant = {name: summary(value) for name, value in self._numbers.items()}
+        return {name: now for name, now in self._summaries().items() if constant.get(name) != now}
+
+    def lost_since(self, pause: Mapping[str, Summary]) -> list[str]:
+        return sorted(name for name, now in self._summaries().items() if name in pause and distance(now, pause[name]))
+
+    def _summaries(self) -> dict[str, Summary]:
+        return {
+            name: summary(value.state_dict() if is_stateful(value) else value)
+            for name, value in dict(self._frame.f_locals).items()
+            if name in self._numbers or (is_stateful(value) and not any(value is each for each in self._given))
+        }
+
+
+@cache
+def _read_before_written(code: CodeType, offset: int) -> list[str]:
+    """The variables whose first use after this point needs their earlier value."""
+    first: dict[str, str] = {}
+    for step in dis.get_instructions(code):
+        if step.offset > offset and ("_FAST" in step.opname or "_DEREF" in step.opname):
+            for name in step.argval if isinstance(step.argval, tuple) else [step.argval]:
+                first.setdefault(name, step.opname)
+    return [name for name, use in first.items() if use.startswith("LOAD")]
 
 
 def summary(state: Any) -> Summary:
     """Every number in a state, with two for each array."""
-    return tuple(np.nan_to_num(list(_numbers(state))).tolist())
+    return tuple(np.nan_to_num(list(_numbers(state)), posinf=1e300, neginf=-1e300).tolist())
 
 
 def distance(one: Summary, other: Summary) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
@@ -20,6 +21,18 @@ T = TypeVar("T")
 
 NEEDS_EPOCHS = "The trainable calls run.epochs. Give the length of a full training, as in --epochs 30."
 NEEDS_DATA = "The trainable reads run.train or run.validation. Give a data file with --data."
+
+
+@dataclass(frozen=True)
+class _Values:
+    values: dict[Any, Any]
+
+    def state_dict(self) -> dict[Any, Any]:
+        return self.values
+
+    def load_state_dict(self, state: dict[Any, Any]) -> None:
+        self.values.clear()
+        self.values.update(state)
 
 
 class Run:
@@ -44,12 +57,14 @@ class Run:
     def epochs(self, *state: Any) -> Iterator[int]:
         """Yield 0, 1, ..., saving and restoring the given objects and the global random state.
 
+        Each has `state_dict` and `load_state_dict`, or is a dict, as for counters, which is restored in place.
         Give the model first: its state at the best epoch is what is tested and exported. With no objects, the loop
         always starts at 0. A pause leaves the loop as a `BaseException`; a `break` completes the training.
         """
+        state = tuple(_Values(each) if isinstance(each, dict) and not is_stateful(each) else each for each in state)
         for each in state:
             if not is_stateful(each):
-                raise TypeError(f"run.epochs needs state_dict and load_state_dict, which {type(each).__name__} lacks.")
+                raise TypeError(f"run.epochs takes dicts and objects with a state_dict, not {type(each).__name__}.")
         if self.total_epochs is None:
             raise InputError(NEEDS_EPOCHS)
         return self._training.loop(state, sys._getframe(1), self.total_epochs)

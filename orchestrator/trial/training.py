@@ -13,7 +13,7 @@ from orchestrator.record.curves import selected_epoch
 from orchestrator.record.events import Job, JobEnded, Outcome, Reported, StageUse
 from orchestrator.trial.checkpoints import Checkpoint, Progress, own_folder, restore_own_folder, save_checkpoint
 from orchestrator.trial.context import Context
-from orchestrator.trial.leftovers import Summary, distance, is_stateful, leftovers, summary
+from orchestrator.trial.leftovers import Leftovers, Summary, is_stateful, summary
 from orchestrator.trial.seeding import random_state, restore_random_state, training_seed
 
 _REPORT_SECONDS = 1.0
@@ -44,7 +44,7 @@ class Training:
         self._emit = emit
         self._given: Sequence[Any] = ()
         self._model: Any = None
-        self._frame: FrameType | None = None
+        self._loop: Leftovers | None = None  # set once run.epochs has been called
         self._by_hand = False
         self._best: float | None = None
         self._earlier: tuple[float | None, Any] = (None, None)  # the best score and state before this epoch
@@ -54,22 +54,22 @@ class Training:
         restore_own_folder(resumable, folder)
 
     def loop(self, given: Sequence[Any], frame: FrameType, total: int) -> Iterator[int]:
-        if self._frame is not None or len(self.checkpoint.curve) > self.start:
+        if self._loop is not None or len(self.checkpoint.curve) > self.start:
             raise InputError("Call run.epochs once, before any run.report. Make earlier training a run.stage.")
-        self._given, self._frame, self._by_hand = given, frame, False
+        self._given, self._loop, self._by_hand = given, Leftovers(frame, given), False
         self.checkpoint, self.start, self.saved, self._best = Checkpoint(), 0, 0, None
         self._earlier = None, None
         if given and self._model is None:
             self._model = given[0]
         if self._resumable and given:
-            self._restore(self._resumable, frame)
+            self._restore(self._resumable, self._loop)
         return self._epochs(total)
 
     def report(self, metrics: Mapping[str, Any]) -> None:
         curve = self.checkpoint.curve
         if self.outcome:
             raise Stop
-        if self._frame is None or not curve:
+        if self._loop is None or not curve:
             if self.is_due():
                 # The trainable has trained past its stop without saving, so whatever it saved is of another epoch.
                 self._by_hand = False
@@ -78,14 +78,14 @@ class Training:
         self._add(metrics)
         if time.monotonic() - self._sent_at >= _REPORT_SECONDS:
             self.send()
-        if self._frame is None:
+        if self._loop is None:
             self._require_metric()
             if self.is_due() and not self._by_hand:
                 self._stop("paused")
 
     def keep(self, model: Any) -> None:
         self._model = model
-        if self._frame is not None and self._best != self._earlier[0]:  # named after the report of a best epoch
+        if self._loop is not None and self._best != self._earlier[0]:  # named after the report of a best epoch
             self._select()
 
     def own_folder(self) -> Path:
@@ -93,7 +93,7 @@ class Training:
         return own_folder(self.folder)
 
     def resume_by_hand(self) -> int:
-        if self._frame is None and not self.checkpoint.curve:
+        if self._loop is None and not self.checkpoint.curve:
             self._by_hand = True
             if self._resumable:
                 self._adopt(self._resumable)
@@ -132,11 +132,11 @@ class Training:
     def summaries(self) -> dict[str, Summary]:
         """The state of everything that the loop holds, by name."""
         given = {f"the {type(each).__name__}": summary(each.state_dict()) for each in self._given}
-        return given | (leftovers(self._frame, self._given) if self._frame else {})
+        return given | (self._loop.at_pause() if self._loop else {})
 
     def release(self) -> None:
         """The trainable's frame refers back to this object, so its GPU memory would wait for the collector."""
-        self._frame, self._given, self._model = None, (), None
+        self._loop, self._given, self._model = None, (), None
 
     def _begin_epoch(self) -> None:
         self.checkpoint.curve.append({})
@@ -165,23 +165,23 @@ class Training:
 
     def _note_progress(self) -> None:
         if self._given or self._by_hand:
-            others = leftovers(self._frame, self._given) if self._frame else {}
+            others = self._loop.at_pause() if self._loop else {}
             # Copied, since the trainable's `finally` blocks run before a pause is saved.
             states = copy.deepcopy([each.state_dict() for each in self._given])
             self.checkpoint.progress = Progress(states, random_state(), others)
             self.saved = len(self.checkpoint.curve)
 
-    def _restore(self, checkpoint: Checkpoint, frame: FrameType) -> None:
+    def _restore(self, checkpoint: Checkpoint, loop: Leftovers) -> None:
         assert checkpoint.progress
         try:
             for each, state in zip(self._given, checkpoint.progress.states, strict=True):
                 each.load_state_dict(state)
         except Exception as error:
             raise CannotResume(f"its saved state does not load ({type(error).__name__})") from None
-        then = checkpoint.progress.leftovers
-        for name, now in leftovers(frame, self._given).items():
-            if name in then and distance(now, then[name]):
-                raise CannotResume(f"`{name}` changes during training but is not given to run.epochs")
+        if lost := loop.lost_since(checkpoint.progress.leftovers):
+            raise CannotResume(
+                f"run.epochs is not given {', '.join(f'`{name}`' for name in lost)}, which training changes"
+            )
         restore_random_state(checkpoint.progress.random)
         self._adopt(checkpoint)
 

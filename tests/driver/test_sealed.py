@@ -56,3 +56,14 @@ def test_altering_the_test_rows_changes_nothing_but_the_test_score(tune, project
 def test_without_a_way_to_predict_there_is_no_test_score(tune, table):
     summary = tune(lambda params, run: len(run.train), data=table, trials=1).summary
     assert (summary["best"]["validation"]["mean"], summary["best"]["test"], summary["test_openings"]) == (72, None, 0)
+
+
+@pytest.mark.parametrize(("state", "exported"), [({"layers": [np.ones(2)], "depth": 1}, "model"), ({"f": print}, None)])
+def test_a_model_is_exported_unless_only_a_pickle_could_hold_it(tune, state, exported):
+    def train(params, run):
+        run.keep(state)
+        return 1
+
+    result = tune(train, trials=1)
+    assert result.summary["best"]["model"] == exported
+    assert (result.folder / "model").exists() == bool(exported)

@@ -1,5 +1,7 @@
 import json
 import math
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -19,6 +21,7 @@ from orchestrator.record.events import (
     Stopped,
 )
 from orchestrator.record.log import RECORD, Reader, Writer, exclusive, is_held, read_state
+from orchestrator.report.summary import summary_of
 
 EVENTS = [
     Defined(at=0, id="id", code={}, definition=Definition(name="n", metric="loss", mode="min", space=[{}], seeds=1)),
@@ -98,3 +101,17 @@ def test_the_lock_is_seen_while_it_is_held(tmp_path):
     with exclusive(tmp_path):
         assert is_held(tmp_path)
     assert not is_held(tmp_path)
+
+
+def test_a_stored_record_of_format_1_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("format_1.jsonl"), tmp_path / RECORD)
+    summary = summary_of(read_state(tmp_path))
+    assert (summary["status"], summary["code_changes"], summary["test_openings"]) == ("finished", 1, 1)
+    assert {trial["params"]["x"]: trial["state"] for trial in summary["trials"]} == {
+        **dict.fromkeys([1, 2], "pruned"),
+        **dict.fromkeys([3, 4, 5], "complete"),
+        6: "diverged",
+        7: "failed",
+    }
+    assert summary["best"]["params"] == {"x": 5}
+    assert (summary["best"]["validation"]["mean"], summary["best"]["test"]["auc"]["mean"]) == (7, 0.5)

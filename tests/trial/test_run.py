@@ -174,7 +174,7 @@ def full_disk(params, run):
     ("train", "outcome", "words"),
     [
         (lambda params, run: run.report(score="high"), "failed", "must be one number"),
-        (lambda params, run: run.epochs(3), "failed", "which int lacks"),
+        (lambda params, run: run.epochs(3), "failed", "not int"),
         (lambda params, run: run.train, "rejected", "--data"),
         (lambda params, run: None, "aborted", "nor any other"),
         (full_disk, "aborted", "Free some disk space"),
@@ -232,3 +232,33 @@ def test_a_job_leaves_its_process_as_it_found_it(work, tmp_path):
     work(train, stop=2)
     assert (Path.cwd(), random.getstate()) == before
     assert models[0]() is None
+
+
+SCORES = [1, 2, 1, 1, 1, 9]
+
+
+def stops_early(params, run):
+    best, waited = -float("inf"), 0
+    for epoch in run.epochs({}):
+        run.report(score=SCORES[epoch])
+        best, waited = (SCORES[epoch], 0) if SCORES[epoch] > best else (best, waited + 1)
+        if waited == 3:
+            break
+
+
+def stops_early_with_a_dict(params, run):
+    began, score, steps = time.time(), 0, 10 * run.start_epoch
+    for epoch in run.epochs(seen := {"best": 0, "waited": 0}):
+        score = SCORES[epoch]
+        steps += 10
+        run.report(score=score, seconds=time.time() - began)
+        seen.update({"best": score, "waited": 0} if score > seen["best"] else {"waited": seen["waited"] + 1})
+        if seen["waited"] == 3:
+            break
+
+
+@pytest.mark.parametrize(("train", "trained"), [(stops_early, 5), (stops_early_with_a_dict, 1)])
+def test_early_stopping_is_not_reset_by_a_pause(work, train, trained):
+    work(train, stop=4)
+    result = work(train, resume=True)
+    assert (result[0].trained, scores(result)) == (trained, SCORES[:5])
