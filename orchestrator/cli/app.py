@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import shlex
 import signal
 import sys
@@ -23,6 +24,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         given = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         import_module(f"orchestrator.cli.commands.{given.pop('command')}").run(**given)
+        sys.stdout.flush()
     except InputError as error:
         return _say(f"Error: {error}", BAD_INPUT)
     except SweepError as error:
@@ -30,6 +32,9 @@ def main(arguments: list[str] | None = None) -> int:
     except Interrupted:
         started = sys.orig_argv if "-m" in sys.orig_argv[:3] else sys.argv
         return _say(f"Interrupted. Finished work is safe. To continue:\n  {shlex.join(started)}", INTERRUPTED)
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return NO_RESULT
     except OSError as error:
         if not out_of_room(error):
             raise

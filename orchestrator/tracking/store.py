@@ -22,6 +22,7 @@ from orchestrator.tracking.uri import is_server, sqlite_file
 _OURS = "orchestrator."
 _SWEEP, _KEY, _WRITTEN = f"{_OURS}sweep", f"{_OURS}key", f"{_OURS}written"
 _PARENT = "mlflow.parentRunId"
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # else the UI opens its pages for chat models
 _ONE_BATCH = 100  # of parameters; ten times as many entries in all
 
 
@@ -127,7 +128,7 @@ class Store:
         while True:
             if (found := self._client.get_experiment_by_name(name)) is None:
                 try:
-                    return self._client.create_experiment(name, artifacts)
+                    return self._client.create_experiment(name, artifacts, _EXPERIMENT_TAGS)
                 except Exception:
                     if (found := self._client.get_experiment_by_name(name)) is None:  # unless another sweep just did
                         raise

@@ -108,7 +108,7 @@ def test_status_lists_sweeps_and_shows_text_as_it_is(cli, project):
 
 def test_a_terminal_gets_a_live_table(project):
     ours, theirs = pty.openpty()
-    slow = "import time\n" + BODY.replace('print("said in training")', "time.sleep(0.1)")
+    slow = "import time\n" + BODY.replace('print("said in training")', "time.sleep(0.4)")
     command = [sys.executable, "-m", "orchestrator.sweep", *project.trainable(slow), *QUICK]
     process = subprocess.Popen(
         command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "99"}

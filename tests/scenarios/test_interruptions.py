@@ -35,6 +35,7 @@ def ended_jobs(project):
     }
 
 
+@pytest.mark.slow
 def test_sigkill_at_any_moment(project):
     command = [*project.trainable(SLOW), *PLAIN, "--trials", 12]
     database = project.path / "sweeps" / "mlflow.db"
@@ -135,6 +136,7 @@ def test_a_record_that_cannot_grow(project):
     assert len(project.witnessed()) == 40
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills(project):
     """A real, small file system, filled by the workers' checkpoints and then enlarged."""
     mount = "mkdir -p disk && mount -t tmpfs -o size=1m tmpfs disk"
@@ -158,6 +160,7 @@ def test_a_disk_that_fills(project):
     assert [run.info.status for run in project.runs()] == ["FINISHED"] * 9
 
 
+@pytest.mark.slow
 def test_two_sweeps_share_a_new_store_and_a_second_driver_is_refused(project):
     body = """
     import time

@@ -64,6 +64,7 @@ def test_state_left_out_costs_time_and_not_correctness(project):
     assert project.summary()["trials"] == project.summary("unbroken")["trials"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", ["raise ValueError('no such layer')", "sys.exit('no such layer')"])
 def test_a_trainable_that_always_fails_stops_early_and_continues_once_mended(project, mistake):
     body = f"import sys\ndef train(params, run):\n    witness(1)\n    {mistake}"

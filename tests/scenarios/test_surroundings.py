@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 
 import psutil
+import pytest
 
 # Loaded by every Python process of the sweep. It notes any address beyond loopback, and refuses to go there.
 GUARD = """
@@ -28,6 +29,7 @@ with open(os.environ["GUARDED_LOG"], "a") as file:
 """
 
 
+@pytest.mark.slow
 def test_an_awkward_environment_still_writes_one_store(project):
     temp = project.path / ("t" * 120)
     temp.mkdir()

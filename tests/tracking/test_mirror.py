@@ -65,6 +65,7 @@ def test_no_subject_reaches_mlflow_even_in_an_error(tune, project, table):
     assert not any(b"patient-" in file.read_bytes() for file in stored)
 
 
+@pytest.mark.slow
 def test_an_absent_server_costs_nothing_and_sync_catches_up(project):
     port = free_port()
     address = f"http://someone:hunter2@127.0.0.1:{port}"

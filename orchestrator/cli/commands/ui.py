@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator.credentials import redact
 from orchestrator.errors import InputError
 from orchestrator.record.log import read_state
+from orchestrator.report.link import read_link
 from orchestrator.tracking.process import uri_of
 from orchestrator.tracking.uri import is_server, mlflow_environment, sqlite_file
 
@@ -25,8 +26,12 @@ def run(folder: Path | None, port: int, tracking_uri: str | None) -> None:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError):
         raise InputError(f"Port {port} is not free. Give another with --port.") from None
-    print(f"Open http://{_HOST}:{port} in a few seconds. Ctrl-C stops it.", flush=True)
+    link = read_link(folder) if folder and not tracking_uri else None
+    page = f"experiments/{link.experiment_id}/runs" if link and link.experiment_id else "experiments"
+    print(f"In a few seconds, open http://{_HOST}:{port}/#/{page}?workflowType=machine_learning", flush=True)
+    print("Ctrl-C stops it.", flush=True)
     # By default MLflow starts 16 processes, most for features that a sweep does not use.
     settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [sys.executable, "-P", "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port), "--workers", "1"]
-    os.execve(sys.executable, [*command, "--uvicorn-opts=--log-level warning"], mlflow_environment() | settings)
+    # Its chat panel raises errors that do no harm, and each would fill the terminal.
+    os.execve(sys.executable, [*command, "--uvicorn-opts=--log-level critical"], mlflow_environment() | settings)
