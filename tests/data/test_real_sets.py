@@ -17,7 +17,7 @@ from orchestrator.data import Needs, load_cohort
     ],
 )
 def test_real_sets_load(reference, study, file, rows, shapes):
-    parts = study.parts(load_cohort(reference / file, Needs(), cache=study.folder, split_seed=0))
+    parts = study.parts(load_cohort(reference / "data" / file, Needs(), cache=study.folder, split_seed=0))
     assert sum(map(len, parts)) == rows
     assert sum(len(set(part.subject)) for part in parts) == len(set().union(*(part.subject for part in parts)))
     assert {name: values.shape[1:] for name, values in parts[2].inputs.items()} == shapes
@@ -25,7 +25,7 @@ def test_real_sets_load(reference, study, file, rows, shapes):
 
 
 def test_plink_and_vcf_agree(reference, study):
-    folder = reference / "genotypes_1000g"
+    folder = reference / "data" / "genotypes_1000g"
     subjects = (folder / "LCT.fam").read_text().split()[1::6]
     study.table = pd.DataFrame({"subject": subjects, "label": np.arange(len(subjects)) % 2})
     files = {"plink": "LCT.bed", "vcf": "LCT.vcf.gz"}

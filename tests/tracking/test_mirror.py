@@ -59,7 +59,7 @@ def test_no_subject_reaches_mlflow_even_in_an_error(tune, project, table):
         tune(train, data=table, trials=1, tracking_uri=None)
     method = Method(name="m", train=lambda params, run: 1, predict=lambda p, s, inputs, d: inputs["x"] * 0 + 0.5)
     assert tune(method, data=table, trials=1, tracking_uri=None, out="good").summary["split"]["test"]
-    assert any("KeyError" in run.data.tags["orchestrator.error"] for run in project.runs("sweep"))
+    assert any("KeyError" in run.data.tags.get("orchestrator.error", "") for run in project.runs("sweep"))
     stored = [project.path / "sweeps/mlflow.db", *(project.path / "sweeps/mlflow-artifacts").rglob("*.*")]
     assert len(stored) > 2
     assert not any(b"patient-" in file.read_bytes() for file in stored)
