@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.record.events import Mode
 
@@ -26,5 +29,7 @@ class Context:
     data: Development | None = None
     device: str = "cpu"
 
-    def checkpoint_folder(self, trial: int, replicate: int, fold: int) -> Path:
-        return self.folder / "checkpoints" / f"trial-{trial}-seed-{replicate}-fold-{fold}"
+    def checkpoint_folder(self, trial: int, params: Mapping[str, Any], replicate: int, fold: int) -> Path:
+        """Named by the parameters too: a record that has lost its end may give the number to another configuration."""
+        digest = hashlib.sha256(json.dumps(params, sort_keys=True).encode()).hexdigest()[:8]
+        return self.folder / "checkpoints" / f"trial-{trial}-{digest}-seed-{replicate}-fold-{fold}"

@@ -48,7 +48,7 @@ class Training:
         self._by_hand = False
         self._best: float | None = None
         self._earlier: tuple[float | None, Any] = (None, None)  # the best score and state before this epoch
-        self._unsent = 0
+        self._unsent = 0  # also when resumed: after a crash, the checkpoint may know epochs that the record does not
         self._sent_at = time.monotonic()
         self._save_at = self._sent_at + _CHECKPOINT_SECONDS[0]
         restore_own_folder(resumable, folder)
@@ -192,8 +192,6 @@ class Training:
         best = selected_epoch(checkpoint.curve, metric, self.context.mode)
         self._best = None if best is None else checkpoint.curve[best][metric]
         self._earlier = self._best, checkpoint.selected
-        # A job that died may have saved epochs that it never sent.
-        self._unsent = 0 if self.job.attempt else self.start
 
     def _add(self, metrics: Mapping[str, Any]) -> None:
         curve = self.checkpoint.curve

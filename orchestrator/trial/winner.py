@@ -22,15 +22,15 @@ if TYPE_CHECKING:
 
 def finish_winner(method: Method, context: Context, job: Job, params: Params, sealed: Sealed | None) -> JobEnded:
     began = time.monotonic()
-    params = method.complete(params)
     found = {
-        (replicate, fold): load_checkpoint(context.checkpoint_folder(job.trial, replicate, fold))
+        (replicate, fold): load_checkpoint(context.checkpoint_folder(job.trial, params, replicate, fold))
         for replicate in job.members
         for fold in range(context.folds)
     }
     trainings = {key: saved for key, saved in found.items() if saved and saved.ended and not saved.progress}
     if missing := [key for key in found if key not in trainings]:
         return JobEnded(job=job.id, attempt=job.attempt, outcome="complete", missing=missing)
+    params = method.complete(params)
     exported = export(method.name, params, trainings, context)
     test = _score(method, context, job, params, trainings, sealed) if sealed else None
     seconds = time.monotonic() - began

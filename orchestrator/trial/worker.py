@@ -31,7 +31,7 @@ def run_job(
             return probe(method, context, job, params)
         if job.purpose == "test":
             return finish_winner(method, context, job, params, sealed)
-        folder = context.checkpoint_folder(job.trial, job.replicate, job.fold)
+        folder = context.checkpoint_folder(job.trial, params, job.replicate, job.fold)
         saved = load_checkpoint(folder) if job.attempt else None
         if saved and saved.ended and saved.ended.job == job.id:
             emit(Reported(job=job.id, attempt=job.attempt, first=0, metrics=saved.curve))

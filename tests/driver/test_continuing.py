@@ -136,3 +136,18 @@ def test_a_config_file_is_relative_to_itself_and_yields_to_direct_options(projec
     )
     result = optimize(plain, config="set/sweep.yaml", trials=3, set={"z": 5}, local=True, quiet=True)
     assert (result.best.params, result.folder) == ({"x": 3, "y": 2, "z": 5}, project.path / "set" / "o")
+
+
+def test_a_record_that_has_lost_its_end_catches_up_with_its_checkpoints(tune, project):
+    def train(params, run):
+        for _ in run.epochs(state := {"total": 0}):
+            state["total"] += params["x"]
+            run.report(score=state["total"])
+
+    whole = tune(train, trials=12, epochs=9, out="whole")
+    lines = (whole.folder / "record.jsonl").read_bytes().splitlines(keepends=True)
+    for kept in range(2, len(lines), 3):
+        cut = shutil.copytree(whole.folder, project.path / f"cut-{kept}")
+        (cut / "record.jsonl").write_bytes(b"".join(lines[:kept]))
+        best = tune(train, trials=12, epochs=9, out=cut).best
+        assert best.validation["mean"] == pytest.approx(9 * best.params["x"])

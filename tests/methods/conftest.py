@@ -52,7 +52,7 @@ def train(tmp_path):
             job = Job(id=number, trial=trial, replicate=replicate, stop=stop, resume=number > 0)
             ended = run_job(method, context, job, params, lambda reported: None)
             assert ended.outcome != "failed", str(ended.failure)
-        saved = load_checkpoint(context.checkpoint_folder(trial, replicate, 0))
+        saved = load_checkpoint(context.checkpoint_folder(trial, params, replicate, 0))
         return Trained(ended, saved.curve, saved.selected) if saved else Trained(ended, [], None)
 
     return train

@@ -94,20 +94,24 @@ def test_a_callback_is_stopped_at_the_pause(work):
 
 
 def test_a_framework_resumes_from_its_own_files_as_they_were_at_the_pause(work):
+    crashes = False
+
     def train(params, run):
         file = run.checkpoint_dir / "total"
         total = int(file.read_text()) if run.start_epoch else 0
         for _ in range(run.start_epoch, run.total_epochs):
             total += 10
             file.write_text(str(total))
-            if params.get("crash"):
+            if crashes:
                 raise RuntimeError
             run.report(score=total)
             if run.should_stop:
                 return
 
     assert work(train, stop=2)[0].saved == 2
-    assert work(train, {"crash": True}, resume=True)[0].outcome == "failed"
+    crashes = True
+    assert work(train, resume=True)[0].outcome == "failed"
+    crashes = False
     result = work(train, resume=True)
     assert (result[0].trained, scores(result)) == (4, [10, 20, 30, 40, 50, 60])
 
@@ -125,14 +129,21 @@ def test_a_job_that_died_goes_on_from_its_last_checkpoint(work, monkeypatch):
 
     def train(params, run):
         for epoch in run.epochs(torch.nn.Linear(1, 1)):
-            if epoch == params.get("die"):
+            if epoch == dies_at:
                 raise KeyboardInterrupt
             run.report(score=random.random())
 
+    dies_at = 4
     with pytest.raises(KeyboardInterrupt):
-        work(train, {"die": 4}, id=7)
+        work(train, id=7)
+    dies_at = None
     result = work(train, id=7, attempt=1, resume=True)
     assert (result[0].trained, scores(result)) == (2, scores(work(train, trial=1)))
+
+
+def test_another_configurations_checkpoint_is_never_used(work):
+    work(lambda params, run: params["x"], {"x": 1}, id=7)
+    assert scores(work(lambda params, run: params["x"], {"x": 2}, id=7, attempt=1)) == [2]
 
 
 def test_a_job_whose_result_was_lost_answers_without_training(work):
