@@ -66,7 +66,7 @@ def _no_header(where: object, rows: Iterable[Sequence[str]], subject: str) -> In
     widest = max(rows, key=lambda row: sum(map(bool, row)), default=[])
     if not any(widest):
         return InputError(f"{where}: the table is empty. Give it a header and rows.")
-    return InputError(f"{where}: no header names the subject column {subject!r}. {nearest(subject, widest)}")
+    return InputError(f"{where}: no header names the column {subject!r}. {nearest(subject, widest)}")
 
 
 def _delimited(path: Path, subject: str) -> Grid:

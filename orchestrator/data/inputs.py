@@ -7,7 +7,7 @@ import numpy as np
 
 from orchestrator.data.cache import Cache, digest
 from orchestrator.data.datafile import DataFile, resolve
-from orchestrator.data.needs import Needs, Role
+from orchestrator.data.needs import OTHERS, Input, Needs, Role
 from orchestrator.data.readers.arrays import Arrays
 from orchestrator.data.readers.columns import Columns
 from orchestrator.data.readers.genotypes import Genotypes
@@ -32,6 +32,11 @@ class Inputs:
     def can_train(self) -> np.ndarray:
         has = [self.source(name).present for name in self.named("training")]
         return np.logical_and.reduce([np.ones(len(self._table), bool), *has])
+
+    def can_predict(self) -> np.ndarray:
+        """Which rows have an input that prediction is given; all, if it is given none."""
+        has = [self.source(name).present for name, role in self.roles.items() if role != "training"]
+        return np.logical_or.reduce(has) if has else np.ones(len(self._table), bool)
 
     def fingerprint(self, rows: np.ndarray) -> str:
         return digest([(name, role, self.source(name).fingerprint(rows)) for name, role in self.roles.items()])
@@ -77,16 +82,28 @@ def _roles(path: Path, keys: DataFile, needs: Needs) -> dict[str, Role]:
     """The inputs to read, in the file's order."""
     if needs.inputs is None:
         return dict.fromkeys(keys.inputs, "required")
+    named = {name: need for name, need in needs.inputs.items() if name != OTHERS}
     for name, need in needs.inputs.items():
-        kinds = " or ".join(f"`{kind}:`" for kind in need.kinds)
-        if name not in keys.inputs and need.role == "required":
+        if name == OTHERS:
+            lacking = not keys.inputs.keys() - named.keys()
+            wanted = "at least one input" + (f" besides {', '.join(named)}" if named else "")
+        else:
+            lacking, wanted = name not in keys.inputs and need.role == "required", f"an input named {name!r}"
+        if lacking:
             raise InputError(
-                f"{path}: this method needs an input named {name!r}, given as {kinds}. Add it under `inputs:`, "
+                f"{path}: this method needs {wanted}, given as {_forms(need)}. Add it under `inputs:`, "
                 f"which has {', '.join(keys.inputs) or 'none'}."
             )
-        if name in keys.inputs and keys.inputs[name].kind not in need.kinds:
-            raise InputError(f"{path}: this method cannot take {name!r} as `{keys.inputs[name].kind}:`. Use {kinds}.")
-    return {name: needs.inputs[name].role for name in keys.inputs if name in needs.inputs}
+    taken = {name: each for name in keys.inputs if (each := named.get(name, needs.inputs.get(OTHERS)))}
+    for name, need in taken.items():
+        if (kind := keys.inputs[name].kind) not in need.kinds:
+            cure = f"Use {_forms(need)}" + ("" if name in named else ", or remove the input")
+            raise InputError(f"{path}: this method cannot take {name!r} as `{kind}:`. {cure}.")
+    return {name: need.role for name, need in taken.items()}
+
+
+def _forms(need: Input) -> str:
+    return " or ".join(f"`{kind}:`" for kind in need.kinds)
 
 
 def _open(path: Path, keys: DataFile, name: str, table: Table, cache: Cache) -> Source:

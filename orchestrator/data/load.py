@@ -14,6 +14,7 @@ from orchestrator.data.development import Cohort, Development, Sealed, unusable
 from orchestrator.data.inputs import Inputs
 from orchestrator.data.needs import Needs
 from orchestrator.data.notes import absent_classes, constant_inputs
+from orchestrator.data.options import read_options
 from orchestrator.data.rows import Rows, Tally, choose_rows
 from orchestrator.data.splits import SIDES, TRAIN, VALIDATION, Rule, place, read_rule, train_if_has
 from orchestrator.errors import InputError, nearest
@@ -35,7 +36,7 @@ def load_cohort(
     `overrides` replace the file's `options`. The subjects in `assignments`, an earlier split, keep their sides.
     """
     keys, tally = read_data_file(path), Tally(path)
-    options = {**keys.options, **overrides}
+    options = read_options(path, keys.options, overrides)
     rows = choose_rows(path, keys, needs, options, tally)
     inputs = Inputs(path, keys, needs, rows.table, Cache(cache.absolute()))
     tally.notes.extend(f"This method ignores the input {name!r}." for name in keys.inputs if name not in inputs.roles)
@@ -44,6 +45,7 @@ def load_cohort(
     used = np.arange(len(subject))
     for name in inputs.named("required"):
         used = tally.keep(used, inputs.source(name).present[used], f"no {name}")
+    used = tally.keep(used, inputs.can_predict()[used], "no input")
     rule = _rule(path, keys, needs, rows, inputs, used)
     tally.notes.extend(rule.notes)
     used = tally.keep(used, np.array([bool(rule.sides(name)) for name in subject[used]]), "not named in the split")

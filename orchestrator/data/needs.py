@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-Kind = Literal["image", "array", "columns", "genotypes"]
+Kind = Literal["image", "volume", "array", "columns", "genotypes"]
 Role = Literal["required", "optional", "training"]
+
+OTHERS = "*"  # as an input's name, every input of the data file that is not named otherwise; there must be one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +21,9 @@ class Input:
     """One input of a method.
 
     A required input must be in the data file, and rows without it are left out. An optional one may be absent from
-    the file or from a row. A training-only one, if the file has it, is required of training rows and is never handed
-    to validation, testing or prediction.
+    the file or from a row, which then holds NaN, or zeros for images and volumes; a row with no input at all is left
+    out. A training-only one, if the file has it, is required of training rows and is never handed to validation,
+    testing or prediction.
     """
 
     kinds: tuple[Kind, ...]

@@ -104,7 +104,7 @@ class Part:
 
     @cached_property
     def present(self) -> Mapping[str, np.ndarray]:
-        """Which rows have each optional input. The others hold its fill, or a black image."""
+        """Which rows have each optional input. The others hold NaN, or zeros for images and volumes."""
         return {name: self._gather(each.present) for name, each in self._stored.items() if each.role == "optional"}
 
     @cached_property
@@ -115,12 +115,15 @@ class Part:
     def take(self, name: str, rows: Any) -> np.ndarray:
         """`inputs[name][rows]`, reading only those rows."""
         stored = self._stored[name]
-        values = np.asarray(mapped(stored.values).take(stored.entries(self._own.rows[rows]), axis=0))
+        chosen = self._own.rows[rows]
+        values = np.asarray(mapped(stored.values).take(stored.entries(chosen), axis=0))
         gaps = stored.missing(values) if stored.gaps else None
         if stored.kind == "genotypes":
             values = values.astype(np.float32)
         if gaps is not None:
             np.copyto(values, self._training.scaling(name)["fill"], where=gaps)
+            if stored.role == "optional":
+                values[~mapped(stored.present)[chosen]] = np.nan
         if stored.kind == "columns":
             scaling = self._training.scaling(name)
             values -= scaling["centre"]
@@ -141,7 +144,7 @@ class Part:
 
     def _whole(self, name: str) -> np.ndarray:
         stored, rows = self._stored[name], self._own.rows
-        if stored.kind in ("image", "array") and not stored.gaps and rows[-1] - rows[0] + 1 == len(rows):
+        if stored.kind in ("image", "volume", "array") and not stored.gaps and rows[-1] - rows[0] + 1 == len(rows):
             # A new copy-on-write map each time: workers share its pages, and writes stay with this part.
             return np.asarray(np.load(stored.values, mmap_mode="c"))[rows[0] : rows[-1] + 1]
         return self.take(name, slice(None))

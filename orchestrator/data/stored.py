@@ -49,7 +49,7 @@ class StoredRows:
 
 def fit_scaling(stored: StoredInput, rows: np.ndarray) -> dict[str, np.ndarray]:
     """`fill` for what can have gaps, and for columns `centre` and `scale` too, from the values that `rows` have."""
-    if stored.kind == "image" or (stored.kind == "array" and mapped(stored.values).dtype.kind != "f"):
+    if stored.kind in ("image", "volume") or (stored.kind == "array" and mapped(stored.values).dtype.kind != "f"):
         return {}
     mean = _observed_mean(stored, rows)
     fill = mean.astype(np.float32 if stored.kind == "genotypes" else mapped(stored.values).dtype)

@@ -44,11 +44,32 @@ def test_rows_left_out_are_counted_by_reason(study):
     assert cohort.simulated
 
 
-def test_rows_without_an_optional_input_stay(study):
-    study.table.loc[:9, ["iop", "cct"]] = np.nan
-    cohort = study.load(OPTIONAL)
-    assert study.in_table_order(cohort, lambda part: part.present["aux"]).tolist() == [False] * 10 + [True] * 50
-    assert not study.in_table_order(cohort, lambda part: part.inputs["aux"])[:10].any()
+def test_a_row_without_an_optional_input_holds_nan_and_one_without_any_is_left_out(study):
+    study.table.loc[:9, ["iop", "cct"]] = study.table.loc[20, "iop"] = np.nan
+    patches = np.ones((60, 2, 2), np.float32)
+    patches[8:14] = patches[30, 0] = np.nan
+    np.save(study.folder / "patches.npy", patches)
+    needs = Needs(inputs={"*": Input(kinds=("columns", "array"), role="optional")})
+    cohort = study.load(needs, inputs={"aux": {"columns": ["iop", "cct"]}, "patch": {"array": "patches.npy"}})
+    assert cohort.left_out == {"no input": 2}
+    for part in study.parts(cohort):
+        for name, absent in {"aux": range(10), "patch": range(8, 14)}.items():
+            gaps = np.isnan(part.inputs[name]).reshape(len(part), -1)
+            assert (gaps.T == np.isin(part.row - 2, absent)).all()
+            assert (gaps.T != part.present[name]).all()
+            for row in (0, [3, 1], slice(2, 9)):
+                np.testing.assert_array_equal(part.take(name, row), part.inputs[name][row])
+
+
+def test_a_star_stands_for_the_inputs_not_named_otherwise(study):
+    needs = Needs(inputs={"*": Input(kinds=("columns",)), "aux": Input(kinds=("columns",), role="training")})
+    inputs = {"z": {"columns": "cct"}, "aux": {"columns": "iop"}, "a": {"columns": "iop"}}
+    train, validation, _ = study.parts(study.load(needs, inputs=inputs))
+    assert (list(train.inputs), list(validation.inputs)) == (["z", "aux", "a"], ["z", "a"])
+    with pytest.raises(InputError, match="needs at least one input besides aux, given as `columns:`"):
+        study.load(needs)
+    with pytest.raises(InputError, match=r"cannot take 'z' as `image:`. Use `columns:`, or remove the input"):
+        study.load(needs, inputs={"z": {"image": "site"}})
 
 
 def test_constant_and_ignored_inputs_are_noted(study):
