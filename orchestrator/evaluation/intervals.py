@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from orchestrator.evaluation.decisions import Prediction
 from orchestrator.evaluation.metrics import score, weighted_scores
 
 DRAWS = 2000
@@ -14,7 +15,7 @@ _WEIGHTS_AT_ONCE = 500_000
 
 def summarise(
     target: ArrayLike,
-    predictions: Sequence[np.ndarray],
+    predictions: Sequence[Prediction],
     subject: ArrayLike,
     names: Iterable[str] | None = None,
     *,
@@ -48,7 +49,7 @@ def _summary(scores: np.ndarray, draws: np.ndarray | None) -> dict[str, float | 
 
 
 def _bootstrap(
-    target: ArrayLike, predictions: Sequence[np.ndarray], owner: np.ndarray, names: Sequence[str] | None, seed: int
+    target: ArrayLike, predictions: Sequence[Prediction], owner: np.ndarray, names: Sequence[str] | None, seed: int
 ) -> dict[str, np.ndarray]:
     """For each metric and draw, the mean over resampled seeds of the score on resampled subjects."""
     random = np.random.default_rng(seed)

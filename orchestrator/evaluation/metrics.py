@@ -4,55 +4,92 @@
 columns of counts.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from orchestrator.errors import InputError, nearest
+from orchestrator.evaluation.decisions import Decided, Prediction
+
+
+class _Read(NamedTuple):
+    probabilities: np.ndarray  # (rows, classes), with no columns for a regression
+    values: np.ndarray  # the classes decided on, or the values predicted
 
 
 @dataclass(frozen=True)
 class Metric:
-    """Regression metrics also take probabilities, and then judge the index of the likeliest class."""
+    """Regression metrics also take probabilities, and then judge the index of the class decided on."""
 
-    weighted: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    weighted: Callable[[np.ndarray, _Read, np.ndarray], np.ndarray]
     mode: Literal["max", "min"]
     task: Literal["classification", "regression"]
 
 
-def auc(target: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def auc(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
     """The area under the ROC curve; past two classes, Hand and Till's mean over the pairs of classes that occur."""
-    classes = probabilities.shape[1]
+    classes = predicted.probabilities.shape[1]
     members = [np.flatnonzero(target == index) for index in range(classes)]
     pairs = [(1, 0)] if classes == 2 else permutations(range(classes), 2)
-    areas = np.array([_area(probabilities[:, i], members[i], members[j], weights) for i, j in pairs])
-    return np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0)
+    return _defined_mean([_area(predicted.probabilities[:, i], members[i], members[j], weights) for i, j in pairs])
 
 
-def kappa(target: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def kappa(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
     """Cohen's kappa with quadratic weights on the class indices."""
-    chosen = _decided(probabilities)
+    chosen = predicted.values
     squares = _mean(target**2 + chosen**2, weights)
     by_chance = squares - 2 * _mean(target, weights) * _mean(chosen, weights)
     return 1 - _mean((target - chosen) ** 2, weights) / by_chance
 
 
-def accuracy(target: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _mean(target == _decided(probabilities), weights)
+def kappa_unweighted(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    classes = range(predicted.probabilities.shape[1])
+    by_chance = sum(_mean(target == each, weights) * _mean(predicted.values == each, weights) for each in classes)
+    return (accuracy(target, predicted, weights) - by_chance) / (1 - by_chance)
 
 
-def mae(target: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _mean(np.abs(target - _decided(prediction)), weights)
+def accuracy(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    return _mean(target == predicted.values, weights)
 
 
-def r(target: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def precision(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    return _defined_mean([(true & said) @ weights / (said @ weights) for true, said in _positives(target, predicted)])
+
+
+def recall(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    """Also called sensitivity."""
+    return _defined_mean([(true & said) @ weights / (true @ weights) for true, said in _positives(target, predicted)])
+
+
+def specificity(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    pairs = _positives(target, predicted)
+    return _defined_mean([~(true | said) @ weights / (~true @ weights) for true, said in pairs])
+
+
+def f1(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    pairs = _positives(target, predicted)
+    return _defined_mean([2 * ((true & said) @ weights) / (true @ weights + said @ weights) for true, said in pairs])
+
+
+def mae(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    return _mean(np.abs(target - predicted.values), weights)
+
+
+def mrae(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
+    """The mean of the absolute error over the target's size. Undefined where a target is 0."""
+    zero = target == 0
+    relative = np.abs(target - predicted.values) / np.where(zero, 1, np.abs(target))
+    return np.where(zero @ weights > 0, np.nan, _mean(relative, weights))
+
+
+def r(target: np.ndarray, predicted: _Read, weights: np.ndarray) -> np.ndarray:
     """Pearson's correlation."""
-    values = _decided(prediction)
+    values = predicted.values
     x, y = target - target[0], values - values[0]  # a large offset would swamp the moments
     covariance = _mean(x * y, weights) - _mean(x, weights) * _mean(y, weights)
     return np.clip(covariance / (_deviation(x, weights) * _deviation(y, weights)), -1, 1)
@@ -60,26 +97,29 @@ def r(target: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> np.nda
 
 METRICS: Mapping[str, Metric] = MappingProxyType(
     {
-        "auc": Metric(auc, "max", "classification"),
-        "kappa": Metric(kappa, "max", "classification"),
-        "accuracy": Metric(accuracy, "max", "classification"),
+        **{
+            each.__name__: Metric(each, "max", "classification")
+            for each in (auc, kappa, kappa_unweighted, accuracy, precision, recall, specificity, f1)
+        },
         "mae": Metric(mae, "min", "regression"),
+        "mrae": Metric(mrae, "min", "regression"),
         "r": Metric(r, "max", "regression"),
     }
 )
 
 
-def score(target: ArrayLike, prediction: ArrayLike, names: Iterable[str] | None = None) -> dict[str, float]:
+def score(target: ArrayLike, prediction: Prediction, names: Iterable[str] | None = None) -> dict[str, float]:
     """Score probabilities (rows, classes) or values (rows,). Undefined is NaN, as is any non-finite prediction."""
     scores = weighted_scores(target, prediction, np.ones((np.size(target), 1)), names)
     return {name: float(values[0]) for name, values in scores.items()}
 
 
 def weighted_scores(
-    target: ArrayLike, prediction: ArrayLike, weights: np.ndarray, names: Iterable[str] | None
+    target: ArrayLike, prediction: Prediction, weights: np.ndarray, names: Iterable[str] | None
 ) -> dict[str, np.ndarray]:
     """As `score`, for each column of `weights`."""
-    truth, predicted = np.asarray(target, np.float64), np.asarray(prediction, np.float64)
+    given, classes = prediction if isinstance(prediction, Decided) else (prediction, None)
+    truth, predicted = np.asarray(target, np.float64), np.asarray(given, np.float64)
     if predicted.shape[1:] == (1,):
         predicted = predicted[:, 0]
     _check_shapes(truth, predicted)
@@ -88,8 +128,12 @@ def weighted_scores(
     metrics = {name: _metric(name, predicted) for name in names}
     if not len(truth) or not np.isfinite(predicted).all():
         return {name: np.full(weights.shape[1], np.nan) for name in metrics}
+    if predicted.ndim == 1:
+        read = _Read(np.empty((len(truth), 0)), predicted)
+    else:
+        read = _Read(predicted, predicted.argmax(axis=1) if classes is None else np.asarray(classes, np.int64))
     with np.errstate(all="ignore"):
-        return {name: metric.weighted(truth, predicted, weights) for name, metric in metrics.items()}
+        return {name: metric.weighted(truth, read, weights) for name, metric in metrics.items()}
 
 
 def _check_shapes(target: np.ndarray, prediction: np.ndarray) -> None:
@@ -118,8 +162,14 @@ def _area(scores: np.ndarray, positive: np.ndarray, negative: np.ndarray, weight
     return np.einsum("ij,ij->j", counts, beaten) / (2 * counts.sum(axis=0) * below[-1])
 
 
-def _decided(prediction: np.ndarray) -> np.ndarray:
-    return prediction.argmax(axis=1) if prediction.ndim == 2 else prediction
+def _positives(target: np.ndarray, predicted: _Read) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Which rows are positive and which are said to be: for the last of two classes, or for each of more in turn."""
+    classes = predicted.probabilities.shape[1]
+    return ((target == each, predicted.values == each) for each in range(classes == 2, classes))
+
+
+def _defined_mean(several: list[np.ndarray]) -> np.ndarray:
+    return np.nansum(several, axis=0) / np.isfinite(several).sum(axis=0)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

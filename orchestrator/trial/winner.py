@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from orchestrator.evaluation import summarise
+from orchestrator.evaluation import Decided, Prediction, ensemble, summarise
 from orchestrator.files import replacing
 from orchestrator.record.events import Job, JobEnded
 from orchestrator.trial.checkpoints import Checkpoint, load_checkpoint
@@ -46,17 +46,23 @@ def _score(
     sealed: Sealed,
 ) -> dict[str, Any]:
     assert context.data and method.predict
-    by_fold = []
+    by_seed: list[list[Prediction]] = [[] for _ in job.members]
     for fold in range(context.folds):
         part = sealed.part(context.data, fold, context.folds)
-        by_seed = []
-        for replicate in job.members:
+        for folds, replicate in zip(by_seed, job.members, strict=True):
             with seeded(derive_seed("prediction", context.seed, replicate), context.device):
-                state = trainings[replicate, fold].selected
-                by_seed.append(np.asarray(method.predict(params, state, part.inputs, context.device)))
-        by_fold.append(by_seed)
-    predictions = np.swapaxes(by_fold, 0, 1)  # seed, fold, row
+                folds.append(method.predict(params, trainings[replicate, fold].selected, part.inputs, context.device))
     with replacing(context.folder / "test_predictions.npz") as file:
-        np.savez(file, prediction=predictions, replicate=job.members, row=part.row, target=part.target)
-    ensembles = list(predictions.mean(axis=1))
+        np.savez(file, replicate=job.members, row=part.row, target=part.target, **_arrays(by_seed))
+    ensembles = [ensemble(folds) for folds in by_seed]
     return summarise(part.target, ensembles, part.subject, method.test_metrics or None, seed=context.seed)
+
+
+def _arrays(by_seed: list[list[Any]]) -> dict[str, Any]:
+    """Each is indexed by seed, fold and row."""
+    if not isinstance(by_seed[0][0], Decided):
+        return {"prediction": np.asarray(by_seed)}
+    return {
+        "prediction": [[each.probabilities for each in folds] for folds in by_seed],
+        "decision": [[each.classes for each in folds] for folds in by_seed],
+    }

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from orchestrator.errors import InputError
-from orchestrator.evaluation import METRICS, score
+from orchestrator.evaluation import METRICS, Decided, ensemble, score, youden
+from orchestrator.evaluation.metrics import weighted_scores
 
 
 def simulate(seed, classes, rows=40):
@@ -28,6 +29,43 @@ def test_classification_agrees_with_scikit_learn(seed, classes):
         "mae": metrics.mean_absolute_error(target, chosen),
     }
     assert score(target, probabilities) == pytest.approx(expected)
+    how = {"average": "binary" if classes == 2 else "macro", "zero_division": np.nan}
+    positives = range(classes == 2, classes)
+    expected = {
+        "kappa_unweighted": metrics.cohen_kappa_score(target, chosen),
+        "precision": metrics.precision_score(target, chosen, **how),
+        "recall": metrics.recall_score(target, chosen, **how),
+        "f1": metrics.f1_score(target, chosen, **how),
+        "specificity": np.mean([metrics.recall_score(target != each, chosen != each) for each in positives]),
+    }
+    assert score(target, probabilities, expected) == pytest.approx(expected, nan_ok=True)
+
+
+def test_mrae_agrees_with_scikit_learn_and_is_undefined_at_zero():
+    target, prediction = np.random.default_rng(0).normal(size=(2, 50))
+    expected = metrics.mean_absolute_percentage_error(target, prediction)
+    assert score(target, prediction, ["mrae"])["mrae"] == pytest.approx(expected)
+    assert np.isnan(score([0.0, 1.0], [0.5, 1.0], ["mrae"])["mrae"])
+
+
+def test_a_methods_own_decision_is_judged_and_its_probabilities_ranked():
+    decided = Decided(np.array([[0.9, 0.1], [0.7, 0.3]]), np.array([False, True]))
+    assert score([0, 1], decided, ["auc", "recall"]) == {"auc": 1, "recall": 1}
+    assert score([0, 1], decided.probabilities, ["auc", "recall"]) == {"auc": 1, "recall": 0}
+
+
+def test_members_vote_and_the_mean_settles_a_tie():
+    low, high = np.array([[0.9, 0.1], [0.9, 0.1]]), np.array([[0.4, 0.6], [0.4, 0.6]])
+    assert ensemble([Decided(low, np.array([1, 0])), Decided(high, np.array([1, 1]))]).classes.tolist() == [1, 0]
+    assert ensemble([low, high]) == pytest.approx(np.array([[0.65, 0.35]] * 2))
+
+
+@given(seed=st.integers(0, 1000))
+def test_youdens_threshold_is_the_best_point_of_the_roc_curve(seed):
+    target, probabilities = simulate(seed, classes=2)
+    false, true, _ = metrics.roc_curve(target, probabilities[:, 1])
+    said = probabilities[:, 1] >= youden(target, probabilities[:, 1])
+    assert said[target == 1].mean() - said[target == 0].mean() == pytest.approx((true - false).max())
 
 
 def test_regression_agrees_with_scikit_learn_even_far_from_zero():
@@ -43,12 +81,14 @@ def test_a_weight_counts_as_repeating_the_row(name):
     target, probabilities = simulate(0, classes=3)
     counts = np.random.default_rng(1).integers(0, 4, (40, 5))
     repeated = [score(target.repeat(each), probabilities.repeat(each, axis=0), [name])[name] for each in counts.T]
-    assert METRICS[name].weighted(target, probabilities, counts.astype(float)) == pytest.approx(repeated)
+    weighted = weighted_scores(target, probabilities, counts.astype(float), [name])[name]
+    assert weighted == pytest.approx(repeated, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", METRICS)
 def test_the_mode_points_to_a_perfect_prediction(name):
     target, probabilities = simulate(0, classes=3)
+    target, probabilities = target[target > 0], probabilities[target > 0]
     gain = score(target, np.eye(3)[target], [name])[name] - score(target, probabilities, [name])[name]
     assert np.sign(gain) == {"max": 1, "min": -1}[METRICS[name].mode]
 

@@ -7,7 +7,7 @@ import torch
 from orchestrator.data import Needs, load_cohort
 from orchestrator.record.events import JobEnded
 from orchestrator.trial import Context, Job, run_job
-from orchestrator.trial.checkpoints import load_checkpoint
+from orchestrator.trial.checkpoints import Checkpoint, load_checkpoint
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Trained:
     ended: JobEnded  # the last job
     curve: list[dict[str, float]]
     selected: dict[str, torch.Tensor] | None
+    saved: Checkpoint | None = None
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +53,9 @@ def train(tmp_path):
             job = Job(id=number, trial=trial, replicate=replicate, stop=stop, resume=number > 0)
             ended = run_job(method, context, job, params, lambda reported: None)
             assert ended.outcome != "failed", str(ended.failure)
+            if ended.outcome != "paused":
+                break
         saved = load_checkpoint(context.checkpoint_folder(trial, params, replicate, 0))
-        return Trained(ended, saved.curve, saved.selected) if saved else Trained(ended, [], None)
+        return Trained(ended, saved.curve, saved.selected, saved) if saved else Trained(ended, [], None)
 
     return train

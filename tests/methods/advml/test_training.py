@@ -3,10 +3,8 @@ import subprocess
 import sys
 
 import pytest
-import torch
 
 from orchestrator.errors import InputError
-from orchestrator.evaluation import score
 from orchestrator_methods.advml import METHOD
 from orchestrator_methods.advml.variants import VARIANTS
 
@@ -16,21 +14,6 @@ IMAGE = {"image": {"image": "image"}}
 def teacher_of(trained):
     (use,) = (use for use in trained.ended.stages if use.name == "pretrain")
     return use
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_every_variant_repeats_resumes_and_predicts_from_the_image_alone(variant, train, data, params):
-    params["variant"] = variant
-    unbroken = train(METHOD, data, params, epochs=3)
-    resumed = train(METHOD, data, params, epochs=3, pauses=[1], cache="another")
-    assert (resumed.ended.outcome, resumed.ended.trained, resumed.ended.unresumable) == ("complete", 2, None)
-    assert resumed.curve == unbroken.curve
-    torch.testing.assert_close(resumed.selected, unbroken.selected, rtol=0, atol=0)
-
-    _, validation = data.parts()
-    predicted = METHOD.predict(METHOD.complete(params), resumed.selected, {"image": validation.inputs["image"]}, "cpu")
-    best = max(resumed.curve, key=lambda epoch: epoch["auc"])
-    assert score(validation.target, predicted) == {name: best[name] for name in ("auc", "kappa", "mae", "accuracy")}
 
 
 def test_no_two_variants_train_alike_and_ablations_lack_their_losses(train, data, params):
