@@ -1,10 +1,16 @@
 """Mistakes that would otherwise show only in the first job, after a cluster had started."""
 
 import dis
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from orchestrator.driver.prepare import Sweep
-from orchestrator.errors import InputError
+from orchestrator.driver.spaces import drawn_from
+from orchestrator.errors import InputError, nearest
+from orchestrator.space import Choice, Range, Space, identity
+from orchestrator.space.space import Branch
+from orchestrator.trial import Method, Params
+from orchestrator.trial.method import family_of, fields_by_key, member_noun
 from orchestrator.trial.run import NEEDS_DATA, NEEDS_EPOCHS
 
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
@@ -24,12 +30,56 @@ def check_run_usage(sweep: Sweep) -> None:
 
 
 def check_model(sweep: Sweep) -> str | None:
-    """The method's own check of the first configuration against the data, and its description of the model."""
+    """Check the whole space's names against the data. Then the method checks its models, and describes the first."""
     method = sweep.target.method
-    if method.check is None or sweep.cohort is None:
+    if sweep.cohort is None:
         return None
-    first = sweep.space.build(lambda _, dimension: dimension.first_guess or dimension.coordinate(0))
-    return method.check(method.complete(first.params), sweep.cohort.development.parts(0, sweep.definition.folds)[0])
+    part = sweep.cohort.development.parts(0, sweep.definition.folds)[0]
+    if method.choices:
+        _check_names(method, sweep.space, method.choices(part))
+    if method.check is None:
+        return None
+    descriptions = [method.check(method.complete(params), part) for params in _telling_configurations(sweep.space)]
+    return descriptions[0]
+
+
+def _telling_configurations(space: Space) -> list[Params]:
+    """The first one, then others that go through the words of each choice together, such as a list of backbones."""
+
+    def build(branch: Branch, turn: int) -> Params:
+        def pick(_: str, dimension: Choice | Range) -> float:
+            first = dimension.first_guess or dimension.coordinate(0)
+            return (first + turn) % dimension.size if _has_words(dimension) else first
+
+        return Space((branch,)).build(pick).params
+
+    found: dict[tuple[tuple[str, str], ...], Params] = {}
+    for branch in space.branches:
+        turns = max((each.size for each in branch.values() if isinstance(each, Choice) and _has_words(each)), default=1)
+        for params in (build(branch, turn) for turn in range(int(turns))):
+            found.setdefault(identity({key: value for key, value in params.items() if isinstance(value, str)}), params)
+    return list(found.values())
+
+
+def _has_words(dimension: Choice | Range) -> bool:
+    return isinstance(dimension, Choice) and any(isinstance(value, str) for value in dimension.values)
+
+
+def _check_names(method: Method, space: Space, choices: Mapping[str, Sequence[str]]) -> None:
+    fields = fields_by_key(method.parameters)
+    families = {key: noun for key, field in fields.items() if (noun := member_noun(field))}
+    for branch in space.branches:
+        for key in branch:
+            family, dimension = family_of(method.parameters, key), drawn_from(branch, key)
+            if family and family in choices:
+                if (name := key.removeprefix(f"{family}.")) not in choices[family]:
+                    hint = nearest(name, choices[family])
+                    raise InputError(f"{key}: the data has no {families[family]} {name!r}. {hint}")
+            elif key in choices and key not in families and isinstance(dimension, Choice):
+                names = (name for value in dimension.values for name in (value if isinstance(value, list) else [value]))
+                for name in names:
+                    if name is not None and name not in choices[key]:
+                        raise InputError(f"{key}: there is no {name!r} for this data. {nearest(name, choices[key])}")
 
 
 def preflight(sweep: Sweep) -> None:

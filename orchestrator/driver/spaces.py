@@ -1,17 +1,24 @@
 """Choose a sweep's space, and check it against what the method declares."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from orchestrator.documents import explain, read_yaml
+from orchestrator.driver.cohorts import cohort_for
 from orchestrator.driver.options import Options
+from orchestrator.driver.target import find_target
 from orchestrator.errors import InputError, nearest
-from orchestrator.space import Choice, Range, Space, parse_space
+from orchestrator.home import make_cache
+from orchestrator.space import Choice, Range, Space, Tied, parse_space
+from orchestrator.space.space import Branch
 from orchestrator.trial import Method, Preset
+from orchestrator.trial.method import family_of, fields_by_key, member_noun
+
+IN_TURN = "?"  # `lambda.?` stands for each member of the family, one at a time
 
 
 def choose_space(method: Method, options: Options) -> tuple[Space, Preset | None]:
@@ -32,14 +39,14 @@ def choose_space(method: Method, options: Options) -> tuple[Space, Preset | None
     space = parse_space(content, where)
     _check_values(method, space, where)
 
-    declared = method.parameters.model_fields if method.parameters else {}
-    known = dict.fromkeys([*(name for branch in space.branches for name in branch), *declared])
+    known = dict.fromkeys([*(name for branch in space.branches for name in branch), *fields_by_key(method.parameters)])
     for name in options.set:
-        if name not in known:
-            raise InputError(f"--set {name}: there is no such parameter. {nearest(name, known)}")
+        if name not in known and not family_of(method.parameters, name):
+            raise InputError(f"--set {name}: there is no such parameter. {_nearest_key(method, name, known)}")
     settings = parse_space({name: {"value": value} for name, value in options.set.items()}, "--set")
     _check_values(method, settings, "--set")
-    space = space.fix(settings.fixed)
+    space = _fit_members(method, space, options, where, lenient=preset is not None)
+    space = Space(tuple(_with_members(method, branch, options.set) for branch in space.branches)).fix(settings.fixed)
     if idle := [name for name in options.set if name not in space.possible]:
         raise InputError(f"--set {idle[0]} would have no effect: in {where}, its `when` is never met.")
     for name in set(method.data_parameters) & set(space.searched):
@@ -52,16 +59,83 @@ def choose_space(method: Method, options: Options) -> tuple[Space, Preset | None
     return space, preset
 
 
+def drawn_from(branch: Branch, name: str) -> Choice | Range:
+    """The dimension that gives a parameter its values, through any `same_as`."""
+    dimension = branch[name]
+    return drawn_from(branch, dimension.same_as) if isinstance(dimension, Tied) else dimension
+
+
+def _fit_members(method: Method, space: Space, options: Options, where: str, *, lenient: bool) -> Space:
+    """Write `FAMILY.?` out. A method's own space is for any data, so it may name members that this data lacks."""
+    keys = dict.fromkeys(name for branch in space.branches for name in branch)
+    families = {key: family for key in keys if (family := family_of(method.parameters, key))}
+    families = {key: family for key, family in families.items() if lenient or key == f"{family}.{IN_TURN}"}
+    choices = _choices(method, space.fix(options.set), options) if families else {}
+    branches = list(space.branches)
+    for key, family in families.items():
+        members = [f"{family}.{member}" for member in choices.get(family, ())]
+        if key == f"{family}.{IN_TURN}":
+            if not members:
+                raise InputError(f"{where}, {key}: {method.name} lists no members of {family}. Name each in full.")
+            branches = [copy for branch in branches for copy in _in_turn(branch, key, members, where)]
+        elif family in choices and key not in members:
+            branches = [_without(branch, key) for branch in branches]
+    return Space(tuple(branches))
+
+
+def _choices(method: Method, space: Space, options: Options) -> Mapping[str, Sequence[str]]:
+    if method.choices is None or not (cohort := cohort_for(find_target(method), space, options, make_cache())):
+        return {}
+    return method.choices(cohort.development.parts(0, options.folds)[0])
+
+
+def _in_turn(branch: Branch, key: str, members: list[str], where: str) -> list[Branch]:
+    """A copy of the branch for each member that it does not name by itself."""
+    if key not in branch:
+        return [branch]
+    rest = _without(branch, key)
+    if dependants := [name for name in branch if name != key and name not in rest]:
+        raise InputError(f"{where}, {dependants[0]}: `when` and `same_as` cannot name {key}. Name one member.")
+    return [rest | {member: branch[key]} for member in members if member not in branch] or [rest]
+
+
+def _without(branch: Branch, key: str) -> Branch:
+    """The branch less this entry and all that depend on it."""
+    kept: Branch = {}
+    for name, dimension in branch.items():
+        needs = {*dimension.when, *([dimension.same_as] if isinstance(dimension, Tied) else [])}
+        if name != key and needs <= set(kept):
+            kept[name] = dimension
+    return kept
+
+
+def _with_members(method: Method, branch: Branch, keys: Iterable[str]) -> Branch:
+    """An entry for each member that `--set` will add, so that it takes its family's `when`."""
+    families = {key: family_of(method.parameters, key) for key in keys if key not in branch}
+    return branch | {
+        key: Tied(same_as=own, when=branch[own].when) for key, own in families.items() if own and own in branch
+    }
+
+
+def _nearest_key(method: Method, name: str, known: Iterable[str]) -> str:
+    """For `lamda.t2`, it offers `lambda.t2`."""
+    member = name.partition(".")[2]
+    families = [key for key, field in fields_by_key(method.parameters).items() if member_noun(field)] if member else []
+    return nearest(name, [*known, *(f"{family}.{member}" for family in families)])
+
+
 def _check_values(method: Method, space: Space, where: str) -> None:
     if method.parameters is None:
         return
-    fields = method.parameters.model_fields
+    fields = fields_by_key(method.parameters)
     for branch in space.branches:
-        for name, dimension in branch.items():
-            if name not in fields:
-                raise InputError(f"{where}: {method.name} has no parameter {name!r}. {nearest(name, fields)}")
-            check = TypeAdapter(fields[name].rebuild_annotation())
-            for value in _telling_values(dimension) if isinstance(dimension, Choice | Range) else ():
+        for name in branch:
+            if (field := fields.get(family_of(method.parameters, name) or name)) is None:
+                raise InputError(
+                    f"{where}: {method.name} has no parameter {name!r}. {_nearest_key(method, name, fields)}"
+                )
+            check, dimension = TypeAdapter(field.rebuild_annotation()), drawn_from(branch, name)
+            for value in _telling_values(dimension):
                 try:
                     check.validate_python(value)
                 except ValidationError as error:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, TypeAdapter, model_validator
 
 from orchestrator.data.needs import Input, Labelled
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+    from pydantic.fields import FieldInfo
 
     from orchestrator.data import Part
     from orchestrator.trial.run import Run
@@ -26,10 +27,61 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    _members: Params = PrivateAttr(default_factory=dict)  # those of every family that were given, by their whole keys
 
-def parameter(default: Any, description: str, *, symbol: str = "", **limits: Any) -> Any:
-    """A field of `Parameters`. `symbol` is the paper's name for it; `limits` are pydantic's, such as `gt=0`."""
-    return Field(default, description=description, title=symbol or None, **limits)
+    def value_for(self, family: str, member: str) -> Any:
+        """The value of `FAMILY.MEMBER` if it was given, else the family's own. `family` is a key."""
+        params = _by_key(self)
+        return params.get(f"{family}.{member}", params[family])
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _take_members(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(given, Mapping):
+            return validate(given)
+        families = {key: family for key in given if (family := family_of(cls, key))}
+        settings = validate({key: value for key, value in given.items() if key not in families})
+        for key, family in families.items():
+            annotation = fields_by_key(cls)[family].rebuild_annotation()
+            # As a mapping, so that an error names the key.
+            settings._members |= TypeAdapter(dict[str, annotation]).validate_python({key: given[key]})  # type: ignore[valid-type]
+        return settings
+
+
+def parameter(
+    default: Any, description: str, *, symbol: str = "", key: str = "", family: str = "", **limits: Any
+) -> Any:
+    """A field of `Parameters`. `symbol` is the paper's name for it; `limits` are pydantic's, such as `gt=0`.
+
+    `key` is its name in spaces, `--set` and `params`, where that cannot be the attribute's, as for `lambda`.
+    `family` makes `KEY.<name>` a parameter too, with the same type and limits. It says what is named, such as "view".
+    """
+    extra: Any = {"family": family} if family else None
+    return Field(
+        default, description=description, title=symbol or None, alias=key or None, json_schema_extra=extra, **limits
+    )
+
+
+def fields_by_key(parameters: type[Parameters] | None) -> dict[str, FieldInfo]:
+    return {each.alias or name: each for name, each in parameters.model_fields.items()} if parameters else {}
+
+
+def member_noun(declared: FieldInfo) -> str:
+    """What the members of a family name. Empty for a field that is no family."""
+    extra = declared.json_schema_extra
+    return str(extra.get("family", "")) if isinstance(extra, dict) else ""
+
+
+def family_of(parameters: type[Parameters] | None, key: str) -> str | None:
+    """`lambda` for `lambda.t2`, and None for a key that is no member of a family."""
+    fields = fields_by_key(parameters)
+    families = (name for name, each in fields.items() if member_noun(each) and key.startswith(f"{name}."))
+    return None if key in fields else max((name for name in families if key != f"{name}."), key=len, default=None)
+
+
+def _by_key(settings: Parameters) -> Params:
+    keys = {name: each.alias for name, each in type(settings).model_fields.items() if each.alias}
+    return {keys.get(name, name): value for name, value in settings} | settings._members
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +127,14 @@ class Method:
     # Writes a simulated cohort into an empty folder, with a `data.yaml` at its top.
     simulate: Callable[[Path], None] | None = None
 
+    # The names that depend on the data, from the training part: for a family's key its members, and for any other
+    # key the values that it may take, or that a list given for it may hold. The whole space is checked against them.
+    choices: Callable[[Part], Mapping[str, Sequence[str]]] | None = None
+
     # Runs the model for (params, training part) on the meta device and describes it in a line.
     # Raises InputError where the parameters and the data do not suit each other.
     check: Callable[[Params, Part], str] | None = None
 
     def complete(self, params: Params) -> Params:
         """The parameters as `train` and `predict` get them: checked, and with every default filled in."""
-        return dict(self.parameters(**params)) if self.parameters else params
+        return _by_key(self.parameters(**params)) if self.parameters else params
