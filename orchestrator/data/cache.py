@@ -16,7 +16,7 @@ import numpy as np
 
 from orchestrator.errors import InputError
 
-DECODING = 2  # raise this when the same files would be decoded differently
+DECODING = 3  # raise this when the same files would be decoded differently
 _VALUES_AT_ONCE = 2_000_000
 
 

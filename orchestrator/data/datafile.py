@@ -11,14 +11,19 @@ from orchestrator.documents import explain, read_yaml
 from orchestrator.errors import InputError
 
 KINDS = ("image", "volume", "columns", "genotypes", "array")
+_DIMENSIONS = {"image": ("height", "width"), "volume": ("z", "y", "x")}
 
 
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _square(value: Any) -> Any:
-    return value if isinstance(value, list) else [value, value]
+def _letters(value: Any) -> Any:
+    """`zyx`, `[z, y, x]` and `Z, Y, X` are one order."""
+    letters = "".join(filter(str.isalnum, str(value).lower()))
+    if sorted(letters) not in (list("xyz"), list("cxyz")):
+        raise ValueError("name the stored axes in order, with z, y and x once each and c for any channels, as in xyz")
+    return letters
 
 
 Values = Annotated[list[str], BeforeValidator(_listed)]
@@ -36,20 +41,27 @@ class InputKeys(Keys):
     genotypes: str | None = None
     array: str | None = None
     key: str | None = None
-    size: Annotated[tuple[Length, Length], BeforeValidator(_square)] | None = None
-    axes: Any = None
+    size: Annotated[tuple[Length, ...], BeforeValidator(_listed)] | None = None
+    axes: Annotated[str, BeforeValidator(_letters)] | None = None
 
     @property
     def kind(self) -> str:
         return next(kind for kind in KINDS if getattr(self, kind) is not None)
 
+    @property
+    def lengths(self) -> tuple[int, ...] | None:
+        """`size`, with a length for each axis."""
+        return self.size * len(_DIMENSIONS[self.kind]) if self.size and len(self.size) == 1 else self.size
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
             raise ValueError(f"give exactly one of {', '.join(KINDS)}")
-        for key, kind in (("key", "array"), ("size", "image"), ("axes", "volume")):
-            if getattr(self, key) is not None and self.kind != kind:
-                raise ValueError(f"`{key}` belongs to `{kind}` inputs only; remove it")
+        for key, kinds in (("key", ["array"]), ("size", list(_DIMENSIONS)), ("axes", ["volume"])):
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"`{key}` belongs to `{'` and `'.join(kinds)}` inputs only; remove it")
+        if self.lengths is not None and len(self.lengths) != len(axes := _DIMENSIONS[self.kind]):
+            raise ValueError(f"give `size` as one number or as [{', '.join(axes)}]")
         return self
 
 

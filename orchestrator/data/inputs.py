@@ -11,8 +11,10 @@ from orchestrator.data.needs import OTHERS, Input, Needs, Role
 from orchestrator.data.readers.arrays import Arrays
 from orchestrator.data.readers.columns import Columns
 from orchestrator.data.readers.genotypes import Genotypes
-from orchestrator.data.readers.images import Images
+from orchestrator.data.readers.images import IMAGES
+from orchestrator.data.readers.named_files import NamedFiles
 from orchestrator.data.readers.source import Source
+from orchestrator.data.readers.volumes import open_volumes
 from orchestrator.data.stored import StoredInput, StoredRows
 from orchestrator.data.table import Table
 from orchestrator.errors import InputError
@@ -109,11 +111,12 @@ def _forms(need: Input) -> str:
 def _open(path: Path, keys: DataFile, name: str, table: Table, cache: Cache) -> Source:
     given = keys.inputs[name]
     if given.image is not None:
-        return Images(table, given.image, resolve(path.parent, keys.table).parent, given.size, cache)
+        return NamedFiles(table, given.image, given.lengths, IMAGES, cache)
+    if given.volume is not None:
+        return open_volumes(table, given.volume, given.lengths, given.axes, cache)
     if given.columns is not None:
         return Columns(table, given.columns, keys, cache)
     if given.genotypes is not None:
         return Genotypes(table, resolve(path.parent, given.genotypes), cache)
-    if given.array is not None:
-        return Arrays(table, resolve(path.parent, given.array), given.key, cache)
-    raise InputError(f"{path}: the input {name!r} is a volume, which cannot be read. Save it as an `array:` instead.")
+    assert given.array is not None
+    return Arrays(table, resolve(path.parent, given.array), given.key, cache)

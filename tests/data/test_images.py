@@ -15,7 +15,7 @@ DEEP = GREY.astype(np.uint16) * 257
 
 def load(study, names, needs=None, **keys):
     study.table = study.simulate(subjects=10, visits=1).assign(photo=np.resize(names, 10))
-    cohort = study.load(needs, inputs={"image": {"image": "photo", **keys}})
+    cohort = study.load(needs, inputs={"image": {"image": "photo", **keys}, "aux": {"columns": "iop"}})
     return study.in_table_order(cohort, lambda part: part.inputs["image"])
 
 
@@ -87,7 +87,7 @@ def test_other_sizes_are_cropped_about_the_centre(study):
 
 def test_an_optional_image_is_black_where_absent(study):
     Image.new("L", (2, 2), 9).save(study.folder / "a.png")
-    images = load(study, ["a.png", ""], Needs(inputs={"image": Input(kinds=("image",), role="optional")}))
+    images = load(study, ["a.png", ""], Needs(inputs={"*": Input(kinds=("image", "columns"), role="optional")}))
     assert images.max(axis=(1, 2, 3)).tolist() == [9, 0] * 5
 
 

@@ -10,6 +10,7 @@ from orchestrator.data import Needs, load_cohort
     [
         ("budapest_vf/data.yaml", 2267, {"field": (38,)}),
         ("grape/data.yaml", 487, {"image": (3, 224, 224), "aux": (7,), "age": (1,)}),
+        ("lidc_nodules/data.yaml", 994, {"image": (1, 64, 64), "volume": (1, 16, 32, 32)}),
         ("ms_patches/data.yaml", 762, dict.fromkeys(["flair", "t1", "t1post", "t2"], (32, 32))),
         ("openneuro_age/data.yaml", 518, {"thickness": (148,), "volumes": (37,)}),
         ("openneuro_age/data_missing.yaml", 259, {"thickness": (148,), "volumes": (37,)}),

@@ -1,98 +1,93 @@
-"""Inputs that are image files named in a column, brought to one shape."""
+"""Decode one image file, upright and at its own depth."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median_low
-from typing import TypeVar
 
 import numpy as np
+from PIL import ExifTags, Image, ImageOps
 
-from orchestrator.data.cache import Cache, digest, file_digest, mapped
-from orchestrator.data.datafile import resolve
-from orchestrator.data.formats import reading
-from orchestrator.data.needs import Kind
-from orchestrator.data.readers.pictures import Layout, decode, layout_of
-from orchestrator.data.readers.source import Files
-from orchestrator.data.table import Table
-from orchestrator.errors import InputError
-
-T = TypeVar("T")
+from orchestrator.data.cache import file_digest
+from orchestrator.data.readers.dicom import dicom_frames, dicom_layout, is_dicom, opened
+from orchestrator.data.readers.layouts import Layout, Size, Unfit, at_depth
+from orchestrator.data.readers.named_files import Decoder
 
 _LARGEST_KEPT = 512
 _LARGEST_CHOSEN = 224
-_FILES_A_TASK = 8
-_DEPTHS = ("uint8", "uint16", "float32")
+_DEEP_MODES = {"I;16": "uint16", "I;16L": "uint16", "I;16B": "uint16", "I": "float32", "F": "float32"}
+_GREY_MODES = {"1", "L", "LA", *_DEEP_MODES}
+_NOT_FLAT = "Give one of them, or read the file as a `volume:`"
 
 
-class Images:
-    kind: Kind = "image"
-
-    def __init__(self, table: Table, column: str, folder: Path, size: tuple[int, int] | None, cache: Cache) -> None:
-        self._table, self._column, self._folder, self._size, self._cache = table, column, folder, size, cache
-        self._names = table.text(column)
-        self._digests = np.full(len(table), "", object)
-        self.present = self._names != ""
-
-    def fingerprint(self, rows: np.ndarray) -> str:
-        unread = rows[self.present[rows] & (self._digests[rows] == "")]
-        self._digests[unread] = list(self._each(unread, file_digest))
-        return digest(self._size, self._digests[rows].tolist())
-
-    def store(self, rows: np.ndarray, like: Path | None) -> Files:
-        given = None if like is None else _layout_in(like)
-        values = self._cache.build(digest(self.fingerprint(rows), given), len(rows), lambda: self._decode(rows, given))
-        layout = _layout_in(values)
-        sample = rows[self.present[rows]][:_FILES_A_TASK]
-        resized = any((own.height, own.width) != (layout.height, layout.width) for own in self._each(sample, layout_of))
-        note = f"is cropped and resized to {layout.height} × {layout.width}. Give it a `size:` to choose another"
-        return Files(values, note=note if resized and not self._size else None)
-
-    def _decode(self, rows: np.ndarray, given: Layout | None) -> Iterator[np.ndarray]:
-        named = rows[self.present[rows]]
-        if given is None and not len(named):
-            raise InputError(
-                f"{self._table.header.file}: column {self._column!r} names no image outside the test part. "
-                "Fill it in, or remove the input."
-            )
-        layout = given or _common_layout(list(self._each(named, layout_of)), self._size)
-        black = np.zeros((layout.channels, layout.height, layout.width), layout.depth)
-        images = self._each(named, lambda path: decode(path, layout))
-        for row in rows:
-            yield (next(images) if self.present[row] else black)[None]
-
-    def _each(self, rows: np.ndarray, read: Callable[[Path], T]) -> Iterator[T]:
-        """`read` of each row's file, in order, on threads that run only a little ahead."""
-
-        def task(some: np.ndarray) -> list[T]:
-            return [self._read(row, read) for row in some]
-
-        threads = min(16, os.cpu_count() or 1)
-        tasks = [rows[start : start + _FILES_A_TASK] for start in range(0, len(rows), _FILES_A_TASK)]
-        with ThreadPoolExecutor(threads) as pool:
-            for start in range(0, len(tasks), 4 * threads):
-                for results in pool.map(task, tasks[start : start + 4 * threads]):
-                    yield from results
-
-    def _read(self, row: int, read: Callable[[Path], T]) -> T:
-        path = resolve(self._folder, self._names[row])
-        cure = "Give one JPEG, PNG, TIFF or DICOM image, or empty the cell."
-        with reading(f"{self._table.place(row, self._column)}: {path}", cure):
-            return read(path)
+def layout_of(path: Path) -> Layout:
+    if is_dicom(path):
+        with opened(path) as data:
+            return dicom_layout(data)
+    with Image.open(path) as image:
+        return page_layout(image)
 
 
-def _layout_in(file: Path) -> Layout:
-    _, channels, height, width = mapped(file).shape
-    return Layout(channels, height, width, mapped(file).dtype.name)
+def page_layout(image: Image.Image) -> Layout:
+    size = (image.height, image.width)
+    # Pillow turns TIFF upright by itself.
+    if image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+        size = (image.width, image.height)
+    return Layout(1 if image.mode in _GREY_MODES else 3, size, _DEEP_MODES.get(image.mode, "uint8"))
 
 
-def _common_layout(layouts: Sequence[Layout], size: tuple[int, int] | None) -> Layout:
-    sizes = [(each.height, each.width) for each in layouts]
-    if size is None and len(set(sizes)) == 1 and max(sizes[0]) <= _LARGEST_KEPT:
-        size = sizes[0]
-    if size is None:
-        side = min(median_low(map(min, sizes)), _LARGEST_CHOSEN)
-        size = (side, side)
-    depth = max((each.depth for each in layouts), key=_DEPTHS.index)
-    return Layout(max(each.channels for each in layouts), *size, depth)
+def decode(path: Path, layout: Layout) -> np.ndarray:
+    """(channels, height, width) in `layout`, cropped about the centre where its proportions differ."""
+    if is_dicom(path):
+        return _dicom(path, layout)
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and then garbles one that is rotated.
+    with path.open("rb") as stream, Image.open(stream) as file:
+        if file.format == "TIFF" and getattr(file, "n_frames", 1) > 1:
+            raise Unfit(f"it holds several pages. {_NOT_FLAT}")
+        file.draft(None, (2 * max(layout.size),) * 2)  # a large JPEG decodes much faster at a fraction of its size
+        return decode_page(file, layout)
+
+
+def decode_page(file: Image.Image, layout: Layout) -> np.ndarray:
+    image = ImageOps.exif_transpose(file)
+    if image.mode in _DEEP_MODES:
+        return _fitted(Image.fromarray(np.asarray(image).astype(np.float32)), _DEEP_MODES[image.mode], layout)
+    mode = "L" if image.mode in _GREY_MODES else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return _fitted(image.convert(mode), "uint8", layout)
+
+
+def _dicom(path: Path, layout: Layout) -> np.ndarray:
+    depth = "uint8" if layout_of(path).channels == 3 else layout.depth
+    frames = dicom_frames(path, depth)
+    if len(frames) > 1:
+        raise Unfit(f"it holds several frames. {_NOT_FLAT}")
+    pixels = frames[0] if frames.shape[-1] == 3 else frames[0, ..., 0]
+    return _fitted(Image.fromarray(pixels if depth == "uint8" else pixels.astype(np.float32)), depth, layout)
+
+
+def _fitted(image: Image.Image, depth: str, layout: Layout) -> np.ndarray:
+    height, width = layout.size
+    if image.mode == "RGB" and layout.channels == 1:
+        image = image.convert("L")
+    if image.size != (width, height):
+        image = ImageOps.fit(image, (width, height), Image.Resampling.BILINEAR)
+    pixels = at_depth(np.atleast_3d(np.asarray(image)), depth, layout.depth)
+    return np.broadcast_to(pixels.transpose(2, 0, 1), layout.shape)
+
+
+def _common_size(sizes: Sequence[Size]) -> Size:
+    if len(set(sizes)) == 1 and max(sizes[0]) <= _LARGEST_KEPT:
+        return sizes[0]
+    return (min(median_low(map(min, sizes)), _LARGEST_CHOSEN),) * 2
+
+
+IMAGES = Decoder(
+    kind="image",
+    digest=file_digest,
+    layout_of=layout_of,
+    decode=decode,
+    common_size=_common_size,
+    resized="cropped and resized",
+    cure="Give one JPEG, PNG, TIFF or DICOM image, or empty the cell.",
+)

@@ -1,0 +1,121 @@
+"""Inputs whose files are named in a column, brought to one shape: images and volumes."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from orchestrator.data.cache import Cache, digest, mapped
+from orchestrator.data.datafile import resolve
+from orchestrator.data.formats import reading
+from orchestrator.data.needs import Kind
+from orchestrator.data.readers.layouts import DEPTHS, Layout, Size, Unfit, deepest, shown
+from orchestrator.data.readers.source import Files
+from orchestrator.data.table import Table
+from orchestrator.errors import InputError
+
+T = TypeVar("T")
+
+_MOST_THREADS = 16
+_FILES_A_TASK = 8  # a task for each small file would cost as much as reading it
+_VALUES_A_TASK = 2**21
+_VALUES_AT_ONCE = 2**28  # in the files being decoded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoder:
+    """What differs between images and volumes."""
+
+    kind: Kind
+    digest: Callable[[Path], str]  # of the content, and of any setting that changes how it is read
+    layout_of: Callable[[Path], Layout]  # from headers alone
+    decode: Callable[[Path, Layout], np.ndarray]
+    common_size: Callable[[Sequence[Size]], Size]
+    resized: str  # what is done to a file of another size
+    cure: str
+
+
+class NamedFiles:
+    def __init__(self, table: Table, column: str, size: Size | None, decoder: Decoder, cache: Cache) -> None:
+        self._table, self._column, self._size, self._decoder, self._cache = table, column, size, decoder, cache
+        self._names = table.text(column)
+        self._digests = np.full(len(table), "", object)
+        self.kind = decoder.kind
+        self.present = self._names != ""
+
+    def fingerprint(self, rows: np.ndarray) -> str:
+        unread = rows[self.present[rows] & (self._digests[rows] == "")]
+        self._digests[unread] = list(self._each(unread, self._decoder.digest))
+        return digest(self.kind, self._size, self._digests[rows].tolist())
+
+    def store(self, rows: np.ndarray, like: Path | None) -> Files:
+        own = self._layouts(rows[self.present[rows]])
+        layout = self._common(own) if like is None else _layout_in(like)
+        recipe = digest(self.fingerprint(rows), layout)
+        values = self._cache.build(recipe, len(rows), lambda: self._decode(rows, own, layout))
+        if self._size or all(each.size == layout.size for each in own):
+            return Files(values)
+        note = f"is {self._decoder.resized} to {shown(layout.size)}. Give it a `size:` to choose another"
+        return Files(values, note=note)
+
+    def _read(self, row: int, read: Callable[[Path], T]) -> T:
+        path = resolve(Path(str(self._table.header.file)).parent, self._names[row])
+        place = f"{self._table.place(row, self._column)}: {path}"
+        with reading(place, self._decoder.cure):
+            try:
+                return read(path)
+            except Unfit as error:
+                raise InputError(f"{place}: {error}.") from None
+
+    def _layouts(self, rows: np.ndarray) -> list[Layout]:
+        """Kept in the cache, so that a second load parses no header."""
+
+        def survey() -> Iterator[np.ndarray]:
+            for each in self._each(rows, self._decoder.layout_of):
+                yield np.array([[DEPTHS.index(each.depth), *each.shape]])
+
+        if not len(rows):
+            return []
+        file = self._cache.build(digest("layouts", self.fingerprint(rows)), len(rows), survey)
+        return [Layout(channels, tuple(size), DEPTHS[depth]) for depth, channels, *size in mapped(file).tolist()]
+
+    def _common(self, own: Sequence[Layout]) -> Layout:
+        if not own:
+            raise InputError(
+                f"{self._table.header.file}: column {self._column!r} names no {self.kind} outside the test part. "
+                "Fill it in, or remove the input."
+            )
+        size = self._size or self._decoder.common_size([each.size for each in own])
+        return Layout(max(each.channels for each in own), size, deepest(each.depth for each in own))
+
+    def _decode(self, rows: np.ndarray, own: Sequence[Layout], layout: Layout) -> Iterator[np.ndarray]:
+        largest = max(math.prod(each.shape) for each in (layout, *own))
+        black = np.zeros(layout.shape, layout.depth)
+        decoded = self._each(rows[self.present[rows]], lambda path: self._decoder.decode(path, layout), largest)
+        for row in rows:
+            yield (next(decoded) if self.present[row] else black)[None]
+
+    def _each(self, rows: np.ndarray, read: Callable[[Path], T], values: int = 1) -> Iterator[T]:
+        """`read` of each row's file, in order. The more `values` a file has, the less the threads run ahead."""
+
+        def task(some: np.ndarray) -> list[T]:
+            return [self._read(row, read) for row in some]
+
+        step = max(1, min(_FILES_A_TASK, _VALUES_A_TASK // values))
+        threads = min(_MOST_THREADS, os.cpu_count() or 1)
+        ahead = max(1, min(4 * threads, _VALUES_AT_ONCE // values))
+        tasks = [rows[start : start + step] for start in range(0, len(rows), step)]
+        with ThreadPoolExecutor(min(threads, ahead)) as pool:
+            for start in range(0, len(tasks), ahead):
+                for results in pool.map(task, tasks[start : start + ahead]):
+                    yield from results
+
+
+def _layout_in(file: Path) -> Layout:
+    _, channels, *size = mapped(file).shape
+    return Layout(channels, tuple(size), mapped(file).dtype.name)
