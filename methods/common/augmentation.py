@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 CURVE_POINTS = 1000
 
@@ -37,3 +40,30 @@ def random_flips(images: Tensor) -> Tensor:
         chosen = torch.rand(len(images), *[1] * (images.ndim - 1), device=images.device) < 0.5
         images = torch.where(chosen, images.flip(axis), images)
     return images
+
+
+def random_turns(images: Tensor, degrees: float, *, flips: bool) -> Tensor:
+    """Rotate each square image by up to `degrees`, and mirror it as `random_flips` does. Its channels move together."""
+    if not degrees:
+        return random_flips(images) if flips else images
+    angle = math.radians(degrees) * _about_zero(len(images), device=images.device)
+    cos, sin, zero = angle.cos(), angle.sin(), torch.zeros_like(angle)
+    theta = torch.stack([cos, -sin, zero, sin, cos, zero], 1).view(-1, 2, 3)
+    if flips:
+        theta = torch.where(torch.rand(len(images), 2, 1, device=images.device) < 0.5, -theta, theta)
+    grid = F.affine_grid(theta, list(images.shape), align_corners=False)
+    # Black corners would be seen in training alone.
+    return F.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
+
+
+def random_jitter(images: Tensor, strength: float) -> Tensor:
+    """Scale each image's contrast and its brightness, each by a factor within 1 ± `strength`. Values stay in [0, 1]."""
+    if not strength:
+        return images
+    contrast, brightness = 1 + strength * _about_zero(2, len(images), 1, 1, 1, device=images.device)
+    level = images.mean((1, 2, 3), keepdim=True)
+    return torch.addcmul(level * (1 - contrast) * brightness, images, contrast * brightness).clamp_(0, 1)
+
+
+def _about_zero(*shape: int, device: torch.device) -> Tensor:
+    return torch.empty(shape, device=device).uniform_(-1, 1)

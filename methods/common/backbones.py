@@ -17,7 +17,7 @@ SMALL_RESNETS = {"resnet_tiny": (16, 16, 32, 32), "resnet_small": (16, 32, 64, 1
 
 
 class Backbone(nn.Module):
-    """Maps RGB images with intensities in [0, 1] to `features` pooled values each."""
+    """Maps grey or RGB images with intensities in [0, 1] to `features` pooled values each."""
 
     mean: Tensor
     std: Tensor

@@ -1,0 +1,79 @@
+"""MMIB-Net: a multimodal information bottleneck over several views of one case (Song et al., Opt Express 2021)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchestrator.data import Input
+from orchestrator.trial import Method, Params, Preset
+
+from .parameters import MMIB
+from .variants import variants_for
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from orchestrator.data import Part
+    from orchestrator.trial import Run
+
+SIX_METRICS = ("accuracy", "precision", "recall", "f1", "specificity", "auc")
+
+
+# Listing and planning need only the declaration, so each of these imports its module, and torch with it, when called.
+def train(params: Params, run: Run) -> None:
+    from .training import train
+
+    train(MMIB(**params), run, SIX_METRICS)
+
+
+def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> np.ndarray:
+    from .prediction import predict
+
+    return predict(MMIB(**params), state, inputs, device)
+
+
+def check(params: Params, part: Part) -> str:
+    from .checks import describe
+
+    return describe(MMIB(**params), part)
+
+
+def simulate(folder: Path) -> None:
+    from .simulation import write_cohort
+
+    write_cohort(folder)
+
+
+def choices(part: Part) -> dict[str, list[str]]:
+    views = list(part.inputs)
+    return {"variant": list(variants_for(views)), "views": views, "lambda": views}
+
+
+SPACES = Path(str(files("orchestrator_spaces"))) / "mmib"
+
+METHOD = Method(
+    name="mmib",
+    description="A diagnosis from several views of one case, each compressed by an information bottleneck",
+    train=train,
+    metric="auc",
+    mode="max",
+    parameters=MMIB,
+    probe=False,
+    spaces={
+        "quick": Preset(file=SPACES / "quick.yaml", epochs=8, trials=8),
+        "default": Preset(file=SPACES / "default.yaml", epochs=18, trials=16),
+        "paper": Preset(file=SPACES / "paper.yaml", epochs=50, sampler="grid"),
+        "published": Preset(file=SPACES / "published.yaml", epochs=50, trials=1, seeds=1, confirm=0, prune=False),
+    },
+    inputs={"*": Input(kinds=("image", "array"), description="The views: grey or colour pictures of the same thing")},
+    task="classification",
+    split={"fractions": [0.7, 0.2, 0.1]},
+    predict=predict,
+    test_metrics=SIX_METRICS,
+    simulate=simulate,
+    choices=choices,
+    check=check,
+)

@@ -1,0 +1,48 @@
+"""Class probabilities from the views, and the state that they are made from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from orchestrator.errors import InputError
+
+from ..common.images import Window
+from ..common.loop import infer
+from .cases import Cases, resized
+from .networks import MMIBNet, build
+from .parameters import MMIB
+from .variants import Variant
+
+
+def state_of(model: MMIBNet, windows: Mapping[str, Window]) -> dict[str, Any]:
+    """What is exported. Its tensors are the model's own, so it stays current through training and a resume."""
+    about = {"views": list(windows), "bottleneck": model.heads.bottleneck is not None}
+    return {**about, "windows": np.array(list(windows.values())), **model.state_dict()}
+
+
+def predict(settings: MMIB, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> np.ndarray:
+    """Views are found by name, so their order in `inputs` does not matter, nor do any others."""
+    weights = dict(state)
+    views, limits = weights.pop("views"), weights.pop("windows").tolist()
+    if missing := [view for view in views if view not in inputs]:
+        raise InputError(f"The model reads the views {', '.join(views)}. Add {missing[0]!r} to the data file's inputs.")
+    model = build(settings, Variant(tuple(views), bottleneck=weights.pop("bottleneck")))
+    model.load_state_dict({name: torch.as_tensor(values) for name, values in weights.items()})
+    cases = resized(
+        lambda view, rows: inputs[view][rows], dict(zip(views, limits, strict=True)), settings.image_size, device
+    )
+    return probabilities(logits_of(model.to(device), cases, len(inputs[views[0]])))
+
+
+def logits_of(model: MMIBNet, cases: Cases, rows: int) -> Tensor:
+    """In double precision: in single, confident predictions round to 1 and tie, which costs AUC."""
+    return infer(model, lambda batch: model(cases(batch)), rows).cpu().double()
+
+
+def probabilities(logits: Tensor) -> np.ndarray:
+    return torch.stack([-logits, logits], 1).sigmoid().numpy()
