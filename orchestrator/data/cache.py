@@ -3,7 +3,9 @@
 import hashlib
 import json
 import math
+import mmap
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -18,6 +20,8 @@ from orchestrator.errors import InputError
 
 DECODING = 3  # raise this when the same files would be decoded differently
 _VALUES_AT_ONCE = 2_000_000
+# Without it, Linux refuses a writable map that is larger than memory. Python names it from 3.13.
+_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 def digest(*things: Any) -> str:
@@ -47,6 +51,14 @@ def in_blocks(rows: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
 def mapped(file: Path) -> np.ndarray:
     """A read-only map of a cached array. Its name is its content, so a map never goes stale."""
     return np.asarray(np.load(file, mmap_mode="r"))
+
+
+def mapped_privately(file: Path) -> np.ndarray:
+    """A new copy-on-write map of a cached array: workers share its pages, and writes stay with the caller."""
+    like = mapped(file)
+    with file.open("rb") as opened:
+        pages = mmap.mmap(opened.fileno(), 0, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    return np.ndarray(like.shape, like.dtype, pages, offset=len(pages) - like.nbytes)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from orchestrator.data.cache import mapped
+from orchestrator.data.cache import Cache, digest, in_blocks, mapped, mapped_privately
 from orchestrator.data.stored import StoredInput, StoredRows, fit_scaling
 from orchestrator.errors import nearest
 
 T = TypeVar("T")
+
+_MOST_BYTES_COPIED = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,10 +146,19 @@ class Part:
 
     def _whole(self, name: str) -> np.ndarray:
         stored, rows = self._stored[name], self._own.rows
-        if stored.kind in ("image", "volume", "array") and not stored.gaps and rows[-1] - rows[0] + 1 == len(rows):
-            # A new copy-on-write map each time: workers share its pages, and writes stay with this part.
-            return np.asarray(np.load(stored.values, mmap_mode="c"))[rows[0] : rows[-1] + 1]
-        return self.take(name, slice(None))
+        if stored.kind not in ("image", "volume", "array") or stored.gaps:
+            return self.take(name, slice(None))
+        if rows[-1] - rows[0] + 1 == len(rows):
+            return mapped_privately(stored.values)[rows[0] : rows[-1] + 1]
+        values = mapped(stored.values)
+        if len(rows) * values[0].nbytes <= _MOST_BYTES_COPIED:
+            return values[rows]
+
+        def blocks() -> Iterator[np.ndarray]:
+            return (values[block] for block in in_blocks(rows, values.shape[1:]))
+
+        # A fold's rows are scattered, so to be mapped they need a file of their own.
+        return mapped_privately(Cache(stored.values.parent).build(digest(stored.values.name, rows), len(rows), blocks))
 
 
 @lru_cache(maxsize=64)

@@ -54,6 +54,12 @@ class Study:
         order = np.concatenate([part.row for part in parts]).argsort()
         return np.concatenate([read(part) for part in parts])[order]
 
+    def volumes(self, names, needs=None, rows=10, **keys):
+        """What is read from these files, which the rows name in turn."""
+        self.table = self.simulate(subjects=rows, visits=1).assign(file=np.resize(names, rows))
+        cohort = self.load(needs, inputs={"scan": {"volume": "file", **keys}, "aux": {"columns": "iop"}})
+        return self.in_table_order(cohort, lambda part: part.inputs["scan"])
+
     def unscaled(self, cohort, name="aux"):
         def read(part):
             return part.inputs[name] * part.scaling[name]["scale"] + part.scaling[name]["centre"]

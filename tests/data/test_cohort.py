@@ -7,10 +7,12 @@ from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
 from orchestrator.data import Input, Labelled, Needs, load_cohort, numbers
+from orchestrator.data.cache import mapped_privately
 from orchestrator.errors import InputError
 
 OPTIONAL = Needs(inputs={"aux": Input(kinds=("columns", "array"), role="optional")})
@@ -206,6 +208,15 @@ def test_changes_in_place_reach_no_later_job(study):
     for array in arrays(development.parts()[0]):
         array[:] = [77]
     np.testing.assert_equal(arrays(development.parts()[0]), expected)
+
+
+def test_an_array_larger_than_memory_can_be_mapped_and_changed(tmp_path):
+    file = tmp_path / "sparse.npy"
+    np.lib.format.open_memmap(file, "w+", np.uint8, (2, psutil.virtual_memory().total + psutil.swap_memory().total))
+    values = mapped_privately(file)
+    values[1, -1] = 7
+    assert (values[1, -1], mapped_privately(file)[1, -1]) == (7, 0)
+    file.unlink()
 
 
 def test_the_cache_is_private_shared_and_written_once(study):

@@ -10,7 +10,6 @@ from orchestrator.data import Needs, load_cohort
     [
         ("budapest_vf/data.yaml", 2267, {"field": (38,)}),
         ("grape/data.yaml", 487, {"image": (3, 224, 224), "aux": (7,), "age": (1,)}),
-        ("lidc_nodules/data.yaml", 994, {"image": (1, 64, 64), "volume": (1, 16, 32, 32)}),
         ("ms_patches/data.yaml", 762, dict.fromkeys(["flair", "t1", "t1post", "t2"], (32, 32))),
         ("openneuro_age/data.yaml", 518, {"thickness": (148,), "volumes": (37,)}),
         ("openneuro_age/data_missing.yaml", 259, {"thickness": (148,), "volumes": (37,)}),
@@ -23,6 +22,17 @@ def test_real_sets_load(reference, study, file, rows, shapes):
     assert sum(len(set(part.subject)) for part in parts) == len(set().union(*(part.subject for part in parts)))
     assert {name: values.shape[1:] for name, values in parts[2].inputs.items()} == shapes
     assert all(np.isfinite(values).all() for values in parts[2].inputs.values())
+
+
+def test_nodules_align_with_their_slices(reference, study):
+    cohort = load_cohort(reference / "data/lidc_nodules/data.yaml", Needs(), cache=study.folder, split_seed=0)
+    train = study.parts(cohort)[0]
+    assert (sum(cohort.rows.values()), train.inputs["volume"].shape[1:]) == (994, (1, 16, 32, 32))
+    image = train.inputs["image"].reshape(-1, 32, 2, 32, 2).mean(axis=(2, 4))
+    middle = train.inputs["volume"][:, 0, 7:9].mean(axis=1)
+    ways = [np.rot90(each, turns, (1, 2)) for each in (middle, middle.mT) for turns in range(4)]
+    straight, *others = (np.abs(each - image).mean() for each in ways)
+    assert straight < min(others) / 3
 
 
 def test_plink_and_vcf_agree(reference, study):

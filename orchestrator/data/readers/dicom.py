@@ -56,11 +56,15 @@ def dicom_layout(data: Any) -> Layout:
 def dicom_frames(path: Path, depth: str) -> np.ndarray:
     """(frames, height, width, channels) at `depth`."""
     from pydicom.pixels import apply_color_lut, get_decoder
+    from pydicom.uid import MPEGTransferSyntaxes
 
     with opened(path, pixels=True) as data:
         layout, syntax = dicom_layout(data), data.file_meta.TransferSyntaxUID
-        if not get_decoder(syntax).is_available:
-            raise Unfit(f"it is compressed as {syntax.name}. Run: pip install python-gdcm")
+        if syntax.is_compressed and (syntax in MPEGTransferSyntaxes or not get_decoder(syntax).is_available):
+            raise Unfit(
+                f"it is compressed as {syntax.name}, for which pydicom has no decoder here. "
+                "Export it uncompressed, or for JPEG try: pip install python-gdcm"
+            )
         pixels = data.pixel_array.reshape(frame_count(data), *layout.size, -1)
         if layout.channels == 1 and "float32" in (layout.depth, depth):
             real = [_in_own_units(data, index, frame) for index, frame in enumerate(pixels)]
