@@ -1,0 +1,54 @@
+"""Batches, and what is learned from one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..common.loop import adam, descend
+from ..common.scans import Shards, on_device
+from .augmentation import flip_together, random_gamma, random_noise
+from .networks import Model, Scans
+from .variants import Kind
+
+
+@dataclass(frozen=True)
+class Source:
+    """A part's prepared rows, read a batch at a time."""
+
+    shards: Mapping[Kind, Shards]
+    target: np.ndarray
+    device: str
+
+    def scans(self, rows: np.ndarray) -> Scans:
+        return {kind: on_device(shards.take(rows), self.device) for kind, shards in self.shards.items()}
+
+    def batch(self, rows: np.ndarray) -> tuple[Scans, Tensor]:
+        """Augmented scans, and their classes."""
+        scans = self.scans(rows)
+        for each in scans.values():
+            random_gamma(each)
+            random_noise(each)
+        flip_together(list(scans.values()))
+        return scans, torch.from_numpy(self.target[rows]).to(self.device, non_blocking=True)
+
+
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """Each member's own loss, from logits (rows, members, classes)."""
+    return torch.stack([F.cross_entropy(each, target) for each in logits.unbind(1)])
+
+
+def step(model: Model, optimizer: torch.optim.Optimizer, scans: Scans, target: Tensor) -> dict[str, Tensor]:
+    losses = cross_entropy(model(scans), target)
+    # The sum gives each member of an ensemble the gradient that it would have alone.
+    descend(optimizer, losses.sum())
+    return {"loss": losses.mean()}
+
+
+def optimizer_for(model: Model, *, lr: float, weight_decay: float) -> torch.optim.Adam:
+    return adam(model.parameters(), lr=lr, betas=(0.9, 0.999), weight_decay=weight_decay)
