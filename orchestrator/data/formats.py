@@ -1,18 +1,17 @@
 """Cut a table's file into a header and columns. The header is the first row that names the subject column."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from orchestrator.data.cells import folded
+from orchestrator.data.delimited import cut_rows
 from orchestrator.errors import InputError, nearest
 
 _ROWS_ABOVE_HEADER = 100
@@ -23,7 +22,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 @dataclass(frozen=True)
 class Grid:
     header: list[str]
-    columns: pa.Table
+    columns: Callable[[Sequence[int]], pa.Table]  # those at these positions
     row: np.ndarray  # numbers as a spreadsheet shows them
     decimal_comma: bool = False
 
@@ -84,40 +83,9 @@ def _delimited(path: Path, subject: str) -> Grid:
         else:
             raise _no_header(f"{path}, with cells parted at {delimiter!r}", top, subject)
         body = file.read().encode()
-    columns, numbers = _delimited_rows(path, body, delimiter, len(top[-1]), len(top))
+    columns, numbers = cut_rows(path, body, delimiter, len(top[-1]), len(top))
     # Semicolons part the cells where the comma is the decimal mark.
     return Grid(top[-1], columns, numbers, decimal_comma=delimiter == ";")
-
-
-def _delimited_rows(path: Path, body: bytes, delimiter: str, width: int, above: int) -> tuple[pa.Table, np.ndarray]:
-    uneven: list[Any] = []
-
-    def set_aside(row: Any) -> str:
-        uneven.append(row)
-        return "skip"
-
-    names = [str(index) for index in range(width)]
-    columns = pyarrow.csv.read_csv(
-        pa.py_buffer(body or b"\n"),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**30),  # threads lose row numbers
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""]
-        ),
-    )
-    for row in uneven:
-        if row.text.replace(delimiter, "").strip():
-            raise InputError(
-                f"{path}, row {above + row.number}: {row.actual_columns} cells, but the header has {width}. "
-                f"Give each row one cell for each column, and put quotes round a cell that holds {delimiter!r}."
-            )
-    numbers = above + np.setdiff1d(np.arange(len(columns) + len(uneven)) + 1, [row.number for row in uneven])
-    last = columns.column(width - 1)[-1].as_py() if len(columns) else None
-    if last and "\n" in last and not body.rstrip().endswith(b'"'):
-        raise InputError(f"{path}, row {numbers[-1]}: a quote is opened and never closed. Close or remove it.")
-    return columns, numbers
 
 
 def _workbook(path: Path, subject: str, sheet: str | None) -> Grid:
@@ -139,7 +107,7 @@ def _workbook(path: Path, subject: str, sheet: str | None) -> Grid:
     ((name, index),) = found.items()
     header, *rows = sheets[name][index:]
     columns = {str(at): pa.array([row[at] for row in rows], pa.string()) for at in range(len(header))}
-    return Grid(header, pa.table(columns), np.arange(len(rows)) + index + 2)
+    return Grid(header, pa.table(columns).select, np.arange(len(rows)) + index + 2)
 
 
 def _shown(cell: object) -> str:
@@ -152,4 +120,4 @@ def _parquet(path: Path) -> Grid:
 
     columns = pyarrow.parquet.ParquetFile(path).read()
     columns = columns.select([at for at, field in enumerate(columns.schema) if not pa.types.is_nested(field.type)])
-    return Grid(columns.column_names, columns, np.arange(len(columns)) + 1)
+    return Grid(columns.column_names, columns.select, np.arange(len(columns)) + 1)

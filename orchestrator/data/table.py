@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from orchestrator.data.cache import digest, file_digest
 from orchestrator.data.cells import cleaned, folded, meaning, parse_numbers, trimmed
-from orchestrator.data.formats import read_grid
+from orchestrator.data.formats import Grid, read_grid
 from orchestrator.errors import InputError, nearest
 
 _COLUMNS_AT_ONCE = 2000
@@ -40,8 +41,9 @@ class Table:
     header: Header
     subject_column: str
     decimal_comma: bool
-    whole: pa.Table  # with the blank rows, and those that have been dropped since
-    kept: np.ndarray  # for each row, its position in `whole`
+    source: str  # a digest of the file, and of where in it the table lies
+    grid: Grid  # with the blank rows, and those that have been dropped since
+    kept: np.ndarray  # for each row, its position in `grid`
     row: np.ndarray  # its number as the user sees it
     entry: np.ndarray  # its position among the file's rows that are not blank
     entries: int
@@ -56,7 +58,7 @@ class Table:
         return f"{self.header.file}, row {self.row[index]}, column {column!r}"
 
     def cells(self, position: int) -> pa.ChunkedArray:
-        return cleaned(self.whole.column(position).take(self.kept))
+        return cleaned(self.grid.columns([position]).column(0).take(self.kept))
 
     def text(self, column: str) -> np.ndarray:
         """Strings, empty where the cell is."""
@@ -91,12 +93,12 @@ class Table:
 
     def _end_to_end(self, positions: Sequence[int]) -> np.ndarray:
         """Many columns are parsed as one, because a call for each would cost more than the parsing."""
-        columns = self.whole.select(positions).columns
+        columns = self.grid.columns(positions).columns
         if len({column.type for column in columns}) > 1:
             columns = [column.cast(pa.string()) for column in columns]
         cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks]).combine_chunks()
-        if not np.array_equal(self.kept, np.arange(len(self.whole))):
-            cells = cells.take((np.arange(len(positions))[:, None] * len(self.whole) + self.kept).ravel())
+        if not np.array_equal(self.kept, np.arange(len(self.grid.row))):
+            cells = cells.take((np.arange(len(positions))[:, None] * len(self.grid.row) + self.kept).ravel())
 
         def place(index: int) -> str:
             return self.place(index % len(self), self.header.names[positions[index // len(self)]])
@@ -109,10 +111,11 @@ def read_table(path: Path, subject: str, sheet: str | None = None) -> Table:
     grid = read_grid(path, subject, sheet)
     header = Header(path, grid.header)
     position = header.find(subject)
-    ids = cleaned(grid.columns.column(position)).to_pylist()
+    ids = cleaned(grid.columns([position]).column(0)).to_pylist()
     skipped = np.array([each == header.names[position] for each in ids], bool)
     if nameless := [index for index, each in enumerate(ids) if each is None]:
-        chunks = [chunk for column in grid.columns.take(nameless).columns for chunk in column.cast(pa.string()).chunks]
+        columns = grid.columns(range(len(header.names))).take(nameless).columns
+        chunks = [chunk for column in columns for chunk in column.cast(pa.string()).chunks]
         empty = cleaned(pa.chunked_array(chunks)).is_null().to_numpy()
         skipped[nameless] = empty.reshape(-1, len(nameless)).all(axis=0)
     kept = np.flatnonzero(~skipped)
@@ -122,7 +125,8 @@ def read_table(path: Path, subject: str, sheet: str | None = None) -> Table:
         header=header,
         subject_column=header.names[position],
         decimal_comma=grid.decimal_comma,
-        whole=grid.columns,
+        source=digest(file_digest(path), sheet, folded(subject)),
+        grid=grid,
         kept=kept,
         row=grid.row[kept].astype(np.int64),
         entry=np.arange(len(kept)),

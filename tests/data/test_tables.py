@@ -129,3 +129,19 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimiter)
     assert table.row.tolist() == list(range(2, len(rows) + 2))
     assert table.text("remark").tolist() == [remark.strip() for _, remark in rows]
     np.testing.assert_array_equal(table.numbers([1])[:, 0], np.array([value for value, _ in rows], np.float32))
+
+
+def test_a_second_load_parses_no_input_until_the_table_changes(study, monkeypatch):
+    values = np.arange(60 * 600).reshape(60, 600) % 89.0
+    names = [f"x{index}" for index in range(600)]
+    study.table = pd.concat([study.table, pd.DataFrame(values, columns=names)], axis=1)
+    inputs = {"aux": {"columns": "x*"}}
+    first = study.load(inputs=inputs)
+    np.testing.assert_allclose(study.unscaled(first), values, atol=1e-4)
+    with monkeypatch.context() as patch:
+        patch.delattr("orchestrator.data.table.Table.numbers")
+        assert study.load(inputs=inputs) == first
+    study.table.loc[7, "x300"] = values[7, 300] = -5
+    np.testing.assert_allclose(study.unscaled(study.load(inputs=inputs)), values, atol=1e-4)
+    kept = study.load(inputs=inputs, where={"x300": [-5, *values[:40, 300].tolist()]})
+    np.testing.assert_allclose(study.unscaled(kept), values[:40], atol=1e-4)

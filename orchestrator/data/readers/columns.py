@@ -2,12 +2,13 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from orchestrator.data.cache import Cache, digest
+from orchestrator.data.cache import Cache, digest, mapped
 from orchestrator.data.cells import folded
 from orchestrator.data.datafile import DataFile
 from orchestrator.data.needs import Kind
@@ -20,19 +21,29 @@ class Columns:
     kind: Kind = "columns"
 
     def __init__(self, table: Table, patterns: Sequence[str], keys: DataFile, cache: Cache) -> None:
-        positions = _positions(table.header, patterns, keys)
-        self._names = [table.header.names[position] for position in positions]
-        self._values = table.numbers(positions)
-        self._cache = cache
-        self.present = ~np.isnan(self._values).all(axis=1)
+        self._table, self._cache = table, cache
+        self._positions = _positions(table.header, patterns, keys)
+        self._names = [table.header.names[position] for position in self._positions]
+        recipe = digest("survey", table.source, self._positions, table.kept)
+        survey = mapped(cache.build(recipe, len(table), self._survey))
+        self.present, self._gaps, self._digests = survey[:, 0] > 0, survey[:, 1] > 0, survey[:, 2:]
 
     def fingerprint(self, rows: np.ndarray) -> str:
-        return digest([folded(name) for name in self._names], self._values[rows])
+        return digest([folded(name) for name in self._names], self._digests[rows])
 
     def store(self, rows: np.ndarray, like: Path | None) -> Files:
-        values = self._values[rows]
-        names = self._cache.keep(np.array(self._names))
-        return Files(self._cache.keep(values), columns=names, gaps=bool(np.isnan(values).any()))
+        values = self._cache.build(digest("columns", self._digests[rows]), len(rows), lambda: [self._values[rows]])
+        return Files(values, columns=self._cache.keep(np.array(self._names)), gaps=bool(self._gaps[rows].any()))
+
+    def _survey(self) -> Iterator[np.ndarray]:
+        """For each row, whether it has any value and any gap, and a digest: all that a second load needs of it."""
+        for values in self._values:
+            gaps = np.isnan(values)
+            yield np.array([[not gaps.all(), gaps.any(), *bytes.fromhex(digest(values))]], np.uint8)
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self._table.numbers(self._positions)
 
 
 def _positions(header: Header, patterns: Sequence[str], keys: DataFile) -> list[int]:
@@ -46,10 +57,10 @@ def _positions(header: Header, patterns: Sequence[str], keys: DataFile) -> list[
             positions.add(header.find(pattern))
             continue
         fits = re.compile(fnmatch.translate(folded(pattern))).match
-        matched = [
-            at for name, alike in header.positions.items() if fits(name) and name not in reserved for at in alike
-        ]
+        matched = [alike for name, alike in header.positions.items() if fits(name) and name not in reserved]
         if not matched:
             raise InputError(f"{header.file}: no column matches {pattern!r}. {nearest(pattern, header.names)}")
-        positions.update(header.find(header.names[at]) for at in matched)  # `find` refuses a repeated name
+        for alike in matched:
+            # `find` refuses a repeated name.
+            positions.update(alike if len(alike) == 1 else (header.find(header.names[at]) for at in alike))
     return sorted(positions)
