@@ -12,6 +12,7 @@ from orchestrator.errors import InputError
 
 KINDS = ("image", "volume", "columns", "genotypes", "array")
 _DIMENSIONS = {"image": ("height", "width"), "volume": ("z", "y", "x")}
+_MOST_VOXELS = 1024**3
 
 
 def _listed(value: Any) -> Any:
@@ -62,6 +63,8 @@ class InputKeys(Keys):
                 raise ValueError(f"`{key}` belongs to `{'` and `'.join(kinds)}` inputs only; remove it")
         if self.lengths is not None and len(self.lengths) != len(axes := _DIMENSIONS[self.kind]):
             raise ValueError(f"give `size` as one number or as [{', '.join(axes)}]")
+        if math.prod(self.lengths or ()) > _MOST_VOXELS:
+            raise ValueError("this `size` would give each volume over a billion voxels; give a smaller one")
         return self
 
 

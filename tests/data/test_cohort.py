@@ -57,8 +57,8 @@ def test_a_row_without_an_optional_input_holds_nan_and_one_without_any_is_left_o
     for part in study.parts(cohort):
         for name, absent in {"aux": range(10), "patch": range(8, 14)}.items():
             gaps = np.isnan(part.inputs[name]).reshape(len(part), -1)
-            assert (gaps.T == np.isin(part.row - 2, absent)).all()
-            assert (gaps.T != part.present[name]).all()
+            assert (np.isin(part.row - 2, absent) == gaps.T).all()
+            assert (part.present[name] != gaps.T).all()
             for row in (0, [3, 1], slice(2, 9)):
                 np.testing.assert_array_equal(part.take(name, row), part.inputs[name][row])
 
@@ -122,6 +122,7 @@ def test_a_stray_target_is_refused(study):
         ({"inputs": {"a": {"columns": "label"}}}, "both the target and an input"),
         ({"inputs": {"a": {"columns": "iop", "image": "site"}}}, "exactly one of"),
         ({"inputs": {"a": {"volume": "site", "size": [8, 8]}}}, r"one number or as \[z, y, x\]"),
+        ({"inputs": {"a": {"volume": "site", "size": 2240}}}, "over a billion voxels"),
         ({"inputs": {"a": {"volume": "site", "axes": "xxz"}}}, "z, y and x once each"),
         ({"inputs": {"a": {"columns": "iop", "size": 8}}}, "belongs to `image` and `volume` inputs only"),
         ({"needs": Needs(inputs={"image": Input(kinds=("image",))})}, "needs an input named 'image'"),

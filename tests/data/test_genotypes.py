@@ -46,11 +46,12 @@ def test_calls_are_joined_by_subject_and_filled_from_training_rows(study, calls,
     assert (stored.dtype, len(stored)) == (np.int8, 28 - len(cohort.split["test"]))
 
 
-def test_a_subject_without_optional_genotypes_gets_the_fill(study, calls):
-    needs = Needs(inputs={"snps": Input(kinds=("genotypes",), role="optional")})
-    test = study.parts(study.load(needs, inputs={"snps": {"genotypes": "snps.bed"}}, split={"test": ["000"]}))[2]
-    assert not test.present["snps"].any()
-    np.testing.assert_array_equal(test.inputs["snps"], [test.scaling["snps"]["fill"]] * 2)
+def test_a_subject_without_optional_genotypes_holds_nan(study, calls):
+    needs = Needs(inputs={"*": Input(kinds=("genotypes", "columns"), role="optional")})
+    inputs = {"snps": {"genotypes": "snps.bed"}, "aux": {"columns": "iop"}}
+    test = study.parts(study.load(needs, inputs=inputs, split={"test": ["000", "002"]}))[2]
+    assert test.present["snps"].tolist() == [False, False, True, True]
+    assert np.isnan(test.inputs["snps"]).sum(axis=1).tolist() == [3, 3, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +30,7 @@ def open_nifti(path: Path, *, as_stored: bool) -> Scan:
     import nibabel
     from nibabel.orientations import apply_orientation, io_orientation
 
-    image = nibabel.load(path)
-    assert isinstance(image, nibabel.Nifti1Image)
+    image: Any = nibabel.load(path)
     if len(image.shape) < 3:
         raise Unfit(f"it is flat ({shown(image.shape)}). Give a file with three axes")
     stored = (*image.shape[:3], math.prod(image.shape[3:]))
