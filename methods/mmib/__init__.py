@@ -61,10 +61,11 @@ METHOD = Method(
     metric="auc",
     mode="max",
     parameters=MMIB,
+    first_rung=3,  # until then, batch normalisation's running statistics lag behind the weights
     probe=False,
     spaces={
-        "quick": Preset(file=SPACES / "quick.yaml", epochs=8, trials=8),
-        "default": Preset(file=SPACES / "default.yaml", epochs=18, trials=16),
+        "quick": Preset(file=SPACES / "quick.yaml", epochs=9, trials=12),
+        "default": Preset(file=SPACES / "default.yaml", epochs=18, trials=10),
         "paper": Preset(file=SPACES / "paper.yaml", epochs=50, sampler="grid"),
         "published": Preset(file=SPACES / "published.yaml", epochs=50, trials=1, seeds=1, confirm=0, prune=False),
     },

@@ -47,9 +47,8 @@ def train(settings: MMIB, run: Run, metrics: Sequence[str]) -> None:
     lambdas = {view: settings.value_for("lambda", view) for view in variant.views}
 
     def step(rows: np.ndarray) -> dict[str, Tensor]:
-        features = model.backbones(setup.training_cases(rows))
-        target = torch.as_tensor(run.train.target[rows], device=run.device)
-        terms = total_loss(model.heads, features, target, lambdas, settings.kl_reduction)
+        inputs, target = batch(setup.training_cases, run, rows)
+        terms = total_loss(model.heads, model.backbones(inputs), target, lambdas, settings.kl_reduction)
         descend(optimizer, terms["loss"])
         return terms
 
@@ -58,6 +57,10 @@ def train(settings: MMIB, run: Run, metrics: Sequence[str]) -> None:
 
     run.keep(state_of(setup.exported, windows))
     fit(run, (model, optimizer), step, validate, rows=len(run.train), batch_size=settings.batch_size)
+
+
+def batch(cases: Cases, run: Run, rows: np.ndarray) -> tuple[list[Tensor], Tensor]:
+    return cases(rows), torch.as_tensor(run.train.target[rows], device=run.device)
 
 
 def validation_scores(logits: Tensor, target: np.ndarray, metrics: Sequence[str]) -> dict[str, float]:

@@ -1,11 +1,14 @@
-# A few seconds a training on one core: tiny ResNets on small images.
+# For a few hundred to a few thousand cases, on a CPU.
 variant: mmib
-backbone: resnet_tiny
-image_size: 32
+backbone: resnet_small
+shared: true
+image_size: 64
 width: 16
 batch_size: 32
-lr: {values: [2e-3, 5e-3, 1e-2], default: 5e-3}
+lr: {low: 3e-3, high: 1.5e-2, log: true, default: 7e-3}
+rotation: {values: [15, 180], default: 180}
+jitter: {values: [0, 0.2], default: 0.2}
 
 hidden: {value: 32, when: &bottleneck {variant: [mmib]}}
-K: {values: [4, 16, 36], default: 16, when: *bottleneck}
-lambda: {values: [1e-4, 1e-3, 1e-2, 0.1], default: 1e-3, when: *bottleneck}
+K: {values: [4, 16, 64], default: 16, when: *bottleneck}
+lambda: {low: 1e-4, high: 0.1, log: true, default: 1e-3, when: *bottleneck}

@@ -1,7 +1,13 @@
 import pytest
 import torch
 
-from orchestrator_methods.common.augmentation import bezier_map, random_bezier, random_flips
+from orchestrator_methods.common.augmentation import (
+    bezier_map,
+    random_bezier,
+    random_flips,
+    random_jitter,
+    random_turns,
+)
 
 
 def test_a_known_curve_passes_through_its_midpoint_and_corners():
@@ -40,3 +46,35 @@ def test_the_four_mirrorings_are_equally_likely():
     outcomes, counts = random_flips(image.expand(2000, 1, 2, 2)).flatten(1).unique(dim=0, return_counts=True)
     assert outcomes.tolist() == [[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]
     assert counts.min() > 430
+
+
+def test_the_grey_levels_are_read_as_any_other_intensities_are():
+    torch.manual_seed(0)
+    p1, p2 = torch.rand(2, 200, 2)
+    torch.testing.assert_close(bezier_map(p1, p2), bezier_map(p1, p2, torch.linspace(0, 1, 256)), atol=1e-4, rtol=0)
+
+
+def test_turns_are_rotations_about_the_centre_within_the_limit():
+    torch.manual_seed(0)
+    ramp = torch.linspace(-1, 1, 9).expand(500, 1, 9, 9)
+    turned = random_turns(ramp, 15, flips=False)[:, 0]
+    along, across = turned[:, 4, 6] - turned[:, 4, 2], turned[:, 6, 4] - turned[:, 2, 4]
+    torch.testing.assert_close(torch.hypot(along, across), torch.ones(500))
+    assert turned[:, 4, 4].abs().max() < 1e-6
+    assert [each.item() for each in torch.atan2(across, along).rad2deg().aminmax()] == pytest.approx([-15, 15], abs=0.5)
+
+
+@pytest.mark.parametrize("degrees", [0, 1e-6])
+def test_turns_hold_the_four_mirrorings(degrees):
+    torch.manual_seed(0)
+    images = torch.arange(4.0).view(1, 2, 2).expand(100, 1, 2, 2)
+    outcomes = random_turns(images, degrees, flips=True).round().flatten(1).unique(dim=0)
+    assert outcomes.tolist() == [[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]]
+
+
+def test_jitter_scales_brightness_and_contrast_within_its_strength():
+    torch.manual_seed(0)
+    dark, bright = random_jitter(torch.tensor([0.3, 0.5]).expand(1000, 1, 1, 2), 0.2).flatten(1).T
+    brightness = (dark + bright) / 0.8
+    for factor in (brightness, (bright - dark) / 0.2 / brightness):
+        assert [each.item() for each in factor.aminmax()] == pytest.approx([0.8, 1.2], abs=0.005)

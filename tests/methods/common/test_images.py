@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator_methods.common.images import square_images
+from orchestrator_methods.common.images import square_images, square_images_of, window_of
 
 
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint8, 255), (np.uint16, 65535)])
@@ -26,3 +26,32 @@ def test_only_the_central_square_is_kept(axes):
 def test_other_layouts_are_refused():
     with pytest.raises(InputError, match="grey or RGB"):
         square_images(np.zeros((1, 8, 8, 3), np.uint8), 4)
+
+
+class Rows:
+    """As much of a part as images need."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __len__(self):
+        return len(self.values)
+
+    def take(self, name, rows):
+        return self.values[rows]
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16, np.float32])
+def test_a_window_keeps_brightness_comparable_and_ignores_a_stray_pixel(dtype):
+    values = np.repeat(np.array([1000, 1200, 2000], dtype), 50)[:, None, None] * np.ones((4, 4), dtype)
+    values[-1, 0, 0] = 30_000
+    window = window_of(Rows(values), "x")
+    assert window == (1000, 2000)
+    squares = square_images_of(Rows(values), "x", 2, window=window, rgb=False)
+    assert squares.shape == (150, 1, 2, 2)
+    assert squares[[0, 50, 149], 0, 0, 0].tolist() == [0, 51, 255]
+
+
+@pytest.mark.parametrize(("dtype", "window"), [(np.uint8, (0, 255)), (np.float32, (7, 8))])
+def test_constant_images_get_a_usable_window(dtype, window):
+    assert window_of(Rows(np.full((3, 4, 4), 7, dtype)), "x") == window
