@@ -67,9 +67,12 @@ def stacked(read: Callable[[str, int], np.ndarray], stack: Stack, rows: Sequence
 
 
 def on_device(values: np.ndarray, device: str) -> Tensor:
+    return torch.from_numpy(values).to(device, non_blocking=True)
+
+
+def as_floats(scans: Tensor) -> Tensor:
     """Prepared rows as float32 in [0, 1]."""
-    floats = torch.from_numpy(values).to(device, non_blocking=True).float()
-    return floats.div_(255) if values.dtype == np.uint8 else floats
+    return scans.float().div_(255) if scans.dtype == torch.uint8 else scans.float()
 
 
 def content_box(scans: Sequence[Tensor]) -> tuple[slice, ...]:

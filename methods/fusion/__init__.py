@@ -11,7 +11,7 @@ from orchestrator.data import Input
 from orchestrator.trial import Method, Params, Preset
 
 from .parameters import Fusion
-from .variants import VARIANTS
+from .variants import VARIANTS, variant_names
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,6 +50,10 @@ def simulate(folder: Path) -> None:
     simulation.simulate(folder)
 
 
+def choices(part: Part) -> dict[str, list[str]]:
+    return {"variant": variant_names(part.inputs)}
+
+
 def _space(name: str, *, epochs: int, finetuning: int, **options: Any) -> Preset:
     """`finetuning` is the length of a variant that starts from a trained model."""
     finetuned = [variant for variant, row in VARIANTS.items() if row.finetuned]
@@ -79,5 +83,6 @@ METHOD = Method(
     predict=predict,
     test_metrics=REPORTED,
     simulate=simulate,
+    choices=choices,
     check=check,
 )

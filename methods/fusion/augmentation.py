@@ -28,9 +28,10 @@ def random_gamma(scans: Tensor) -> None:
 
 
 def random_noise(scans: Tensor) -> None:
-    rows = _chosen(len(scans))
+    """Drawing noise costs more than all else here, so a batch's rows share one field, each at a strength of its own."""
+    rows, field = _chosen(len(scans)), torch.randn_like(scans[0])
     for row, deviation in zip(rows.tolist(), (MOST_NOISE * torch.rand(len(rows))).tolist(), strict=True):
-        scans[row].add_(torch.randn_like(scans[row]), alpha=deviation)
+        scans[row].add_(field, alpha=deviation)
 
 
 def _chosen(rows: int) -> Tensor:

@@ -13,7 +13,7 @@ from orchestrator.errors import InputError
 from orchestrator.evaluation import Decided
 
 from ..common.loop import infer
-from ..common.scans import on_device, stacked
+from ..common.scans import as_floats, on_device, stacked
 from .design import Design, form_of
 from .networks import Model, Scans
 from .parameters import Fusion
@@ -31,7 +31,7 @@ def predict(
 
     def scans(rows: np.ndarray) -> Scans:
         return {
-            kind: on_device(stacked(lambda name, row: inputs[name][row], stack, rows), device)
+            kind: as_floats(on_device(stacked(lambda name, row: inputs[name][row], stack, rows), device))
             for kind, stack in stacks.items()
         }
 

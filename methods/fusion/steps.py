@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..common.loop import adam, descend
-from ..common.scans import Shards, on_device
+from ..common.scans import Shards, as_floats, on_device
 from .augmentation import flip_together, random_gamma, random_noise
 from .networks import Model, Scans
 from .variants import Kind
@@ -26,16 +26,20 @@ class Source:
     device: str
 
     def scans(self, rows: np.ndarray) -> Scans:
-        return {kind: on_device(shards.take(rows), self.device) for kind, shards in self.shards.items()}
+        return {kind: as_floats(each) for kind, each in self._stored(rows).items()}
 
     def batch(self, rows: np.ndarray) -> tuple[Scans, Tensor]:
         """Augmented scans, and their classes."""
-        scans = self.scans(rows)
+        stored = self._stored(rows)
+        flip_together(list(stored.values()))
+        scans = {kind: as_floats(each) for kind, each in stored.items()}
         for each in scans.values():
             random_gamma(each)
             random_noise(each)
-        flip_together(list(scans.values()))
-        return scans, torch.from_numpy(self.target[rows]).to(self.device, non_blocking=True)
+        return scans, on_device(self.target[rows], self.device)
+
+    def _stored(self, rows: np.ndarray) -> Scans:
+        return {kind: on_device(shards.take(rows), self.device) for kind, shards in self.shards.items()}
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
