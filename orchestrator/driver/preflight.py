@@ -77,9 +77,9 @@ def _check_names(method: Method, space: Space, choices: Mapping[str, Sequence[st
                     raise InputError(f"{key}: the data has no {families[family]} {name!r}. {hint}")
             elif key in choices and key not in families and isinstance(dimension, Choice):
                 names = (name for value in dimension.values for name in (value if isinstance(value, list) else [value]))
-                for name in names:
-                    if name is not None and name not in choices[key]:
-                        raise InputError(f"{key}: there is no {name!r} for this data. {nearest(name, choices[key])}")
+                for given in names:
+                    if given is not None and given not in choices[key]:
+                        raise InputError(f"{key}: there is no {given!r} for this data. {nearest(given, choices[key])}")
 
 
 def preflight(sweep: Sweep) -> None:

@@ -1,6 +1,7 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from orchestrator_methods.mmib import METHOD
@@ -27,7 +28,6 @@ def params():
 @pytest.fixture
 def arrays(tmp_path):
     """Writes these simulated views, with a row for each subject, and returns their data file."""
-    import numpy as np
 
     def arrays(views, classes=2):
         rows = len(next(iter(views.values())))

@@ -29,6 +29,10 @@ def test_a_space_gives_each_variant_only_what_it_uses(space_of, data, name):
         assert OF_THE_BOTTLENECK.isdisjoint(key.partition(".")[0] for key in space.possible) == (variant != "mmib")
 
 
+def test_frozen_backbones_search_no_augmentation(space_of):
+    assert set(space_of("default", frozen=True).searched) == {"lr", "K", "lambda"}
+
+
 @pytest.mark.parametrize("views", [["flair", "t2"], list("abcde")])
 def test_the_papers_three_sweeps_suit_any_views(space_of, arrays, views):
     file = arrays(dict.fromkeys(views, np.zeros((20, 8, 8), np.uint8)))
