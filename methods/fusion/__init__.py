@@ -74,7 +74,7 @@ METHOD = Method(
     probe=False,
     spaces={
         "quick": _space("quick", epochs=8, finetuning=4, trials=6),
-        "default": _space("default", epochs=12, finetuning=6, trials=8),
+        "default": _space("default", epochs=20, finetuning=8, trials=8),
         "paper": _space("paper", epochs=100, finetuning=20, trials=6, sampler="grid"),
         "published": _space("published", epochs=100, finetuning=20, trials=1, seeds=1, confirm=0, prune=False),
     },

@@ -8,7 +8,7 @@ batch_size: 32
 base_epochs: {value: 8, when: &finetunes {variant: [hierarchical_finetuned, hierarchical_ensemble]}}
 
 # These shape the base model. They are choices and not ranges, so that fine-tuned configurations can share one.
-lr: {values: [1e-3, 3e-3], default: 3e-3}
+lr: {values: [3e-3, 1e-2], default: 1e-2}
 weight_decay: {values: [1e-4, 1e-3], default: 1e-4}
 conversion:
   values: [literal, pooled]
