@@ -53,7 +53,7 @@ def readable(member: Member, filler: State, sample: Sample, settings: DMMAAE, de
 
 def _fit_member(run: Run, settings: DMMAAE, member: Member, fold: Fold) -> State:
     train = fold.train(member.modalities)
-    train = train.rows(observed(train.x).any(0))
+    train = train.rows(np.flatnonzero(observed(train.x).any(0)))
     filler: State = {}
     if member.filler == "dmm":
         filler = _network(run, settings, train)

@@ -23,6 +23,10 @@ from .parameters import DMMAAE
 from .recipe import Recipe
 from .sample import Blocks, Sample
 
+# The ratio loss drives the specific codes apart, and imputation starts by taking one for the other. With it, or with
+# little weight decay, the estimates can be further from the truth than the columns' means are.
+DEFAULTS = {"lambda_dis": 0, "weight_decay": 1e-2, "lr": 3e-3, "width": 64, "dims": (16, 16)}
+
 _FLOATS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 
 
@@ -35,12 +39,12 @@ class DMMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Args:
         first: How many columns, from the left, are the first modality. The rest are the second.
         epochs: The length of the training.
-        params: The method's parameters, such as a sweep's best.
+        params: Any of the method's parameters, in place of `DEFAULTS` and its own defaults.
         random_state: As in scikit-learn.
     """
 
     def __init__(
-        self, first: int, *, epochs: int = 200, params: Mapping[str, Any] | None = None, random_state: Any = None
+        self, first: int, *, epochs: int = 120, params: Mapping[str, Any] | None = None, random_state: Any = None
     ) -> None:
         self.first = first
         self.epochs = epochs
@@ -60,7 +64,7 @@ class DMMImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if len(target) != len(x) or not np.isfinite(target).all():
             raise InputError(f"`y` must be one finite number for each of the {len(x)} rows. Mend it, or leave it out.")
         try:
-            self.settings_ = DMMAAE(**{**(self.params or {}), **({"lambda_reg": 0} if y is None else {})})
+            self.settings_ = DMMAAE(**{**DEFAULTS, **(self.params or {}), **({"lambda_reg": 0} if y is None else {})})
         except ValidationError as error:
             raise explain(error, DMMAAE, "params") from None
 

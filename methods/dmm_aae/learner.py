@@ -55,7 +55,8 @@ class Learner:
         total = found["loss_rec"].add(found["loss_reg"], alpha=recipe.lambda_reg)
         if recipe.lambda_dis and len(x) == 2:
             # On the means, since sampling noise would put a floor under the numerator.
-            found["loss_dis"] = losses.ratio_loss(*network.split(mean), weights=weights[0, 1])
+            mean_common, mean_specific = network.split(mean)
+            found["loss_dis"] = losses.ratio_loss(mean_common, mean_specific, weights[0, 1])
             total = total.add(found["loss_dis"], alpha=recipe.lambda_dis)
         if recipe.lambda_adv:
             found["loss_d"] = self.step_discriminator(z.detach())

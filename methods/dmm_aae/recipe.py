@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 from .networks import Network
 from .parameters import DMMAAE
@@ -32,7 +33,7 @@ class Recipe:
     @classmethod
     def of(cls, settings: DMMAAE) -> Recipe:
         variant = VARIANTS[settings.variant]
-        values = dict(settings) | {
+        values: dict[str, Any] = dict(settings) | {
             "cross": variant.cross,
             "lambda_dis": settings.lambda_dis * variant.ratio,
             "lambda_adv": settings.lambda_adv * variant.adversarial,

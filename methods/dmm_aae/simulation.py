@@ -35,7 +35,7 @@ def simulate(folder: Path, *, subjects: int = 178, scans: int = 326, regions: in
     """
     random = np.random.default_rng(0)
     subject = np.sort(np.concatenate([np.arange(subjects), random.permutation(2 * subjects)[: scans - subjects] // 2]))
-    age = np.exp(random.uniform(*np.log(DAYS), scans)).round()
+    age = np.exp(random.uniform(np.log(DAYS[0]), np.log(DAYS[1]), scans)).round()
     maturity = (np.log(age) - np.log(age).mean()) / np.log(age).std()
 
     def modality(features: int, *, telling: float, lead: float, noise: float) -> np.ndarray:

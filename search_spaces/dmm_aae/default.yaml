@@ -24,7 +24,7 @@ gamma:
   default: 0.02
   when: &imputes
     variant: [dmm_aae, no_cross, no_ratio, no_adv, impute_dmm]
-t_max: {value: 30, when: *imputes}
+t_max: {values: [30, 100], default: 30, when: *imputes}
 
 components:
   values: [2, 5, 10, 20]

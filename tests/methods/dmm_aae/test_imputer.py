@@ -19,7 +19,7 @@ def x(sample):
 @pytest.mark.parametrize("supervised", [True, False])
 def test_it_beats_the_mean_in_both_directions_and_keeps_what_was_observed(supervised, x, sample):
     truth, y = x[45:], sample.y[:45] if supervised else None
-    imputer = DMMImputer(6, epochs=80, params=SMALL, random_state=0).fit(x[:45], y)
+    imputer = DMMImputer(6, random_state=0).fit(x[:45], y)
     for absent in (slice(0, 6), slice(6, 10)):
         given = truth.copy()
         given[:, absent] = np.nan
