@@ -22,7 +22,7 @@ import psutil
 import spams
 from threadpoolctl import threadpool_limits
 
-from orchestrator_methods.daa.archetypes import descend, factorise
+from orchestrator_methods.daa.archetypes import descend, factorise, inner_start
 from orchestrator_methods.daa.parameters import DAA
 from orchestrator_methods.daa.simulation import simulated_fields
 
@@ -66,14 +66,19 @@ def spams_curve(fields: np.ndarray, count: int) -> list[tuple[float, float]]:
 
 def seconds_to(goal: float, fields: np.ndarray, count: int, seed: int) -> float:
     began = time.process_time()
-    sweeps = islice(descend(fields, count, np.random.default_rng(seed)), DEFAULTS.sweeps)
+    sweeps = islice(descend(fields, inner_start(len(fields), count, np.random.default_rng(seed))), DEFAULTS.sweeps)
     return time.process_time() - began if any(each.objective <= goal for each in sweeps) else math.inf
 
 
 def default_fit(fields: np.ndarray, count: int, seed: int) -> tuple[float, float]:
     """Seconds, and the objective worked out afresh from the factors."""
     began = time.process_time()
-    fit = factorise(fields, count, np.random.default_rng(seed), sweeps=DEFAULTS.sweeps, tolerance=DEFAULTS.tolerance)
+    fit = factorise(
+        fields,
+        inner_start(len(fields), count, np.random.default_rng(seed)),
+        sweeps=DEFAULTS.sweeps,
+        tolerance=DEFAULTS.tolerance,
+    )
     return time.process_time() - began, np.square(fields - fit.codes @ (fit.mixtures @ fields)).sum()
 
 

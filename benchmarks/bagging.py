@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from orchestrator.evaluation import Decided, score
 from orchestrator_methods.common.loop import train_epoch
-from orchestrator_methods.daa.archetypes import factorise
+from orchestrator_methods.daa.archetypes import factorise, inner_start
 from orchestrator_methods.daa.bag import Lesson, majority
 from orchestrator_methods.daa.parameters import DAA
 from orchestrator_methods.daa.simplex import project
@@ -72,7 +72,8 @@ def main() -> None:
 
     random = np.random.default_rng(0)
     fields, target = simulated_fields((rows + 2000) // 4)
-    factors = factorise(fields[:rows], PAPER.archetypes, random, sweeps=PAPER.sweeps, tolerance=PAPER.tolerance)
+    start = inner_start(rows, PAPER.archetypes, random)
+    factors = factorise(fields[:rows], start, sweeps=PAPER.sweeps, tolerance=PAPER.tolerance)
     codes = project(fields, factors.mixtures @ fields[:rows])
     subsets = balanced_subsets(target[:rows], MEMBERS, random)
     ours(codes, target, [subset[:4] for subset in subsets], PAPER.passes, codes[:4])  # torch imports more at first use

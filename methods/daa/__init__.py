@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import numpy as np
 
     from orchestrator.data import Part
-    from orchestrator.evaluation import Decided
     from orchestrator.trial import Run
 
 METRICS = ("auc", "recall", "specificity")
@@ -30,7 +29,7 @@ def train(params: Params, run: Run) -> None:
     training.train(params, run)
 
 
-def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> Decided:
+def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> Any:
     from . import prediction
 
     return prediction.predict(params, state, inputs, device)
@@ -65,7 +64,7 @@ METHOD = Method(
     probe=False,
     spaces={
         "quick": _space("quick", epochs=9, trials=16),
-        "default": _space("default", epochs=9, trials=48),
+        "default": _space("default", epochs=9, trials=32),
         "paper": _space("paper", epochs=50, trials=225, seeds=1, sampler="grid"),
         "published": _space("published", epochs=50, trials=1, seeds=1, confirm=0, prune=False),
     },

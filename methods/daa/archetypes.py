@@ -26,25 +26,25 @@ class Factors:
     objective: float
 
 
-def factorise(points: np.ndarray, count: int, random: np.random.Generator, *, sweeps: int, tolerance: float) -> Factors:
-    """Sweep until the relative gain of a sweep falls under `tolerance`."""
-    negligible = 1e-9 * len(points) * points.var(axis=0).sum()  # an objective on its way to 0 has no relative end
+def factorise(points: np.ndarray, start: np.ndarray, *, sweeps: int, tolerance: float) -> Factors:
+    """Sweep from the mixtures `start` until the relative gain of a sweep falls under `tolerance`."""
+    negligible = 1e-3 * len(points) * points.var(axis=0).sum()  # an objective on its way to 0 has no relative end
     history: list[float] = []
-    for factors in islice(descend(points, count, random), sweeps):
+    for factors in islice(descend(points, start), sweeps):
         history.append(now := factors.objective)
         if len(history) > WINDOW and history[-1 - WINDOW] - now <= WINDOW * tolerance * (now + negligible):
             break
     return factors
 
 
-def descend(points: np.ndarray, count: int, random: np.random.Generator) -> Iterator[Factors]:
+def descend(points: np.ndarray, start: np.ndarray) -> Iterator[Factors]:
     """The factors after each sweep, without end. The objective never rises.
 
     A sweep starts from archetypes carried further along their last move, and is undone if that did harm.
     """
     points = points - points.mean(axis=0, dtype=np.float64)
     norms, coarse = np.square(points).sum(axis=1), np.ascontiguousarray(points.T, np.float32)
-    best = Factors(np.zeros((len(points), count)), _first_mixtures(len(points), count, random), np.inf)
+    best = Factors(np.zeros((len(points), len(start))), start, np.inf)
     ahead = atoms = best.mixtures @ points
     momentum = 1.0
     while True:
@@ -68,7 +68,7 @@ def descend(points: np.ndarray, count: int, random: np.random.Generator) -> Iter
         yield best
 
 
-def _first_mixtures(points: int, count: int, random: np.random.Generator) -> np.ndarray:
+def inner_start(points: int, count: int, random: np.random.Generator) -> np.ndarray:
     """Archetypes inside the cloud, which grow outwards.
 
     In many dimensions every noisy point is a corner of the hull, and an archetype that starts on one tends to stay.
@@ -79,11 +79,16 @@ def _first_mixtures(points: int, count: int, random: np.random.Generator) -> np.
     return mixtures
 
 
+def purest_start(codes: np.ndarray) -> np.ndarray:
+    """For points that are codes, whose corners are known: for each atom, the point with the most of it."""
+    return (codes.argmax(axis=0)[:, None] == np.arange(len(codes))).astype(np.float64)
+
+
 def _remix(mixture: np.ndarray, target: np.ndarray, points: np.ndarray, slope: np.ndarray) -> np.ndarray:
     """Bring `mixture`·points nearer to `target`, in place, with its own points and those of lowest `slope`."""
     own = mixture > 0
     slope[own] = -np.inf
-    size = min(np.count_nonzero(own) + CANDIDATES, len(points))
+    size = min(int(own.sum()) + CANDIDATES, len(points))
     rows = np.argpartition(slope, size - 1)[:size]
     near, weights = points[rows], mixture[None, rows]
     improve(near @ near.T, (near @ target)[None], np.array([target @ target]), weights)

@@ -1,9 +1,10 @@
 # For a few thousand fields, on a CPU.
 variant: daa
 
-# Each count needs layers of its own, so there are few. All depths share them.
+# Each count needs layers of its own, so there are few. All depths share them, and past the fourth
+# a layer changes nothing.
 archetypes: {values: [8, 16, 32, 64], default: 16, when: {variant: [daa, aa]}}
-depth: {low: 1, high: 7, int: true, default: 3, when: {variant: [daa]}}
+depth: {low: 1, high: 4, int: true, default: 3, when: {variant: [daa]}}
 
 hidden: {values: [25, 50, 100, 200], default: 50, when: &bagged {variant: [daa, aa, raw]}}
 standardise: {values: [true, false], default: true, when: *bagged}

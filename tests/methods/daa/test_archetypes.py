@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from orchestrator_methods.daa.archetypes import descend, factorise
+from orchestrator_methods.daa.archetypes import descend, factorise, inner_start
 from orchestrator_methods.daa.distinct import distinct_archetypes
 from orchestrator_methods.daa.layers import dictionaries
 from orchestrator_methods.daa.parameters import DAA
@@ -15,7 +15,8 @@ FIELDS = simulated_fields(75)[0]
 
 
 def fit(points, count, seed=0, sweeps=100, tolerance=1e-4):
-    return factorise(points, count, np.random.default_rng(seed), sweeps=sweeps, tolerance=tolerance)
+    start = inner_start(len(points), count, np.random.default_rng(seed))
+    return factorise(points, start, sweeps=sweeps, tolerance=tolerance)
 
 
 def errors(points, atoms):
@@ -29,7 +30,7 @@ def assert_on_simplex(rows):
 
 def test_each_sweep_is_feasible_and_its_true_objective_does_not_rise():
     objectives = []
-    for factors in islice(descend(FIELDS, 12, np.random.default_rng(0)), 40):
+    for factors in islice(descend(FIELDS, inner_start(len(FIELDS), 12, np.random.default_rng(0))), 40):
         assert_on_simplex(factors.codes)
         assert_on_simplex(factors.mixtures)
         objectives.append(np.square(FIELDS - factors.codes @ factors.mixtures @ FIELDS).sum())
@@ -51,7 +52,7 @@ def test_one_archetype_is_the_mean():
 def test_a_triangles_corners_are_recovered():
     corners = np.array([[0.0, 0], [1, 3], [4, 1]])
     points = np.vstack([corners, np.random.default_rng(0).dirichlet(np.ones(3), 100) @ corners])
-    best = min((fit(points, 3, seed) for seed in range(3)), key=lambda factors: factors.objective)
+    best = min((fit(points, 3, seed, tolerance=0) for seed in range(3)), key=lambda factors: factors.objective)
     assert best.objective < 1e-9
     np.testing.assert_allclose(sorted((best.mixtures @ points).tolist()), corners, atol=1e-6)
 
@@ -85,6 +86,11 @@ def test_each_dictionary_lies_in_the_hull_of_the_one_before():
         assert errors(inner, outer).max() < 1e-9
         assert (errors(FIELDS, inner) >= errors(FIELDS, outer) - 1e-6).all()
     assert errors(FIELDS, found[-1]).sum() > errors(FIELDS, found[0]).sum()
+
+
+def test_a_deeper_layer_ends_at_least_as_low_as_from_a_random_start():
+    first, second = layered(2)[1]
+    assert np.square(first.codes - second.codes @ second.atoms).sum() <= 1.01 * fit(first.codes, 10).objective
 
 
 def test_a_deep_fit_begins_with_the_shallow_one():
