@@ -40,16 +40,16 @@ def random_bezier(images: Tensor, probability: float = 1.0) -> Tensor:
         return images / 255
     # Looking up 256 levels is much cheaper than interpolating at every pixel.
     table = bezier_map(*torch.rand(2, len(images), 2, device=images.device))
+    draws = torch.rand(len(images), 1, device=images.device)
     if probability < 1:
-        chosen = torch.rand(len(images), 1, device=images.device) < probability
-        table = torch.where(chosen, table, _levels(images.device))
+        table = torch.where(draws < probability, table, _levels(images.device))
     return table.gather(1, images.flatten(1).long()).view(images.shape)
 
 
 def random_flips(images: Tensor) -> Tensor:
     """Mirror each image along each spatial axis with probability one half."""
     rows = len(images)
-    chosen = torch.randint(2, (images.ndim - 2, rows), device=images.device)
+    chosen = torch.rand(images.ndim - 2, rows, device=images.device) < 0.5
     # Picking whole rows is several times faster than `where`, which chooses at every pixel.
     for axis, picks in enumerate(torch.arange(rows, device=images.device).add(chosen, alpha=rows), start=2):
         images = torch.cat([images, images.flip(axis)]).index_select(0, picks)
