@@ -1,12 +1,17 @@
-"""Writing files so that a reader sees the old content or the new, never a part."""
+"""Files that are written whole or not at all, and mapped whatever their size."""
 
 import errno
+import mmap
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeGuard
+
+# Without it, Linux refuses a writable map that is larger than memory. Python names it from 3.13.
+_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 @contextmanager
@@ -27,6 +32,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())
+
+
+def copy_on_write(path: Path) -> mmap.mmap:
+    """A map whose pages processes share, and whose writes stay with the caller."""
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE | _MAP_NORESERVE)
 
 
 def out_of_room(error: BaseException) -> TypeGuard[OSError]:

@@ -83,7 +83,7 @@ class StagedBackbone(nn.Module):
         self.memory_format = torch.channels_last if dims == 2 else torch.channels_last_3d
         self.stem, stages = ARCHITECTURES[name].parts(dims, channels)
         self.stages: Any = nn.ModuleList(stages)
-        self.to(memory_format=self.memory_format)  # type: ignore[call-overload]
+        self.to(memory_format=self.memory_format)
 
     def forward(self, scans: Tensor) -> list[Tensor]:
         lacking = [max(0, self.shortest_axis - side) for side in reversed(scans.shape[2:])]

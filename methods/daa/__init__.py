@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from orchestrator.data import Part
+    from orchestrator.evaluation import Decided
     from orchestrator.trial import Run
 
 METRICS = ("auc", "recall", "specificity")
@@ -29,7 +30,7 @@ def train(params: Params, run: Run) -> None:
     training.train(params, run)
 
 
-def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> Any:
+def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> np.ndarray | Decided:
     from . import prediction
 
     return prediction.predict(params, state, inputs, device)

@@ -41,7 +41,7 @@ class Network(nn.Module):
         fed = {feed: FEEDS[feed](no_rows).shape[1:] for feed in design.feeds}
         branches = {feed: StagedBackbone(backbone, dims=len(each) - 1, channels=each[0]) for feed, each in fed.items()}
         shapes = {feed: branch.map_shapes(fed[feed][1:]) for feed, branch in branches.items()}
-        self.branches: Any = nn.ModuleDict(branches.items())
+        self.branches: Any = nn.ModuleDict({str(feed): branch for feed, branch in branches.items()})
         self.third = None
         if design.conversion == "literal":
             require_room(branches["image"], design.stacks["image"].size, shapes["volume"])

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import math
-import mmap
 import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,11 +15,10 @@ from typing import IO, Any
 import numpy as np
 
 from orchestrator.errors import InputError
+from orchestrator.files import copy_on_write
 
 DECODING = 3  # raise this when the same files would be decoded differently
 _VALUES_AT_ONCE = 2_000_000
-# Without it, Linux refuses a writable map that is larger than memory. Python names it from 3.13.
-_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 def digest(*things: Any) -> str:
@@ -55,9 +52,7 @@ def mapped(file: Path) -> np.ndarray:
 
 def mapped_privately(file: Path) -> np.ndarray:
     """A new copy-on-write map of a cached array: workers share its pages, and writes stay with the caller."""
-    like = mapped(file)
-    with file.open("rb") as opened:
-        pages = mmap.mmap(opened.fileno(), 0, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    like, pages = mapped(file), copy_on_write(file)
     return np.ndarray(like.shape, like.dtype, pages, offset=len(pages) - like.nbytes)
 
 

@@ -13,6 +13,7 @@ from orchestrator.driver.target import Target
 from orchestrator.errors import InputError
 from orchestrator.space import Space
 from orchestrator.trial.fingerprint import fingerprint
+from orchestrator.trial.method import fields_by_key
 
 
 def cohort_for(
@@ -25,7 +26,7 @@ def cohort_for(
             raise InputError(f"{method.name} needs the inputs {', '.join(method.inputs)}. Give a file with --data.")
         return None
     needs = Needs(inputs=method.inputs, task=method.task, split=method.split, label=method.label)
-    fields = method.parameters.model_fields if method.parameters else {}
+    fields = fields_by_key(method.parameters)
     values = {name: field.default for name, field in fields.items() if not field.is_required()} | space.fixed
     overrides = {name: values[name] for name in method.data_parameters if values.get(name) is not None}
     cohort = data.load_cohort(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
     from orchestrator.data import Part
+    from orchestrator.evaluation import Decided
     from orchestrator.trial.run import Run
 
 Params = dict[str, Any]
@@ -121,7 +122,8 @@ class Method:
     data_parameters: tuple[str, ...] = ()
 
     # (params, the selected epoch's state, inputs, device) -> class probabilities (rows, classes), or values (rows,).
-    predict: Callable[[Params, Mapping[str, Any], Mapping[str, np.ndarray], str], np.ndarray] | None = None
+    # A `Decided` adds the classes, for a model that does not simply take the likeliest.
+    predict: Callable[[Params, Mapping[str, Any], Mapping[str, np.ndarray], str], np.ndarray | Decided] | None = None
     test_metrics: tuple[str, ...] = ()  # names in `orchestrator.evaluation.METRICS`; by default those of the task
 
     # Writes a simulated cohort into an empty folder, with a `data.yaml` at its top.

@@ -3,14 +3,13 @@
 These files are pickles: scratch work that a sweep reads back, never a result to pass on.
 """
 
-import mmap
 import pickle
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from orchestrator.files import replacing
+from orchestrator.files import copy_on_write, replacing
 
 _ALIGNMENT = 64
 _SMALLEST_MAPPED = 1 << 16
@@ -43,8 +42,7 @@ def load(path: Path) -> Any | None:
     Arrays are mapped copy-on-write, so workers share their memory and none sees another's changes.
     """
     try:
-        with path.open("rb") as file:
-            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        content = memoryview(copy_on_write(path))
         body_at, spans = pickle.loads(content[int.from_bytes(content[-8:]) :])
         return pickle.loads(content[body_at:], buffers=[content[at : at + size] for at, size in spans])
     except Exception:
