@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from orchestrator.api import Result, optimize
+    from orchestrator.api import Result, optimize, replay
     from orchestrator.data.needs import Input
     from orchestrator.errors import InputError, SweepError
     from orchestrator.trial import Method, Parameters, Preset, Run, parameter, stage_epochs
@@ -20,10 +20,15 @@ __all__ = [
     "SweepError",
     "optimize",
     "parameter",
+    "replay",
     "stage_epochs",
 ]
 
-_HOMES = {"Result": "api", "optimize": "api", "Input": "data.needs", "InputError": "errors", "SweepError": "errors"}
+_HOMES = {
+    **dict.fromkeys(("Result", "optimize", "replay"), "api"),
+    **dict.fromkeys(("InputError", "SweepError"), "errors"),
+    "Input": "data.needs",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,10 @@ from orchestrator.cli.progress import watching
 from orchestrator.driver.config import gather_options
 from orchestrator.driver.loop import run_sweep
 from orchestrator.driver.prepare import prepare
+from orchestrator.driver.replay import Replayed, replay_trial
 from orchestrator.driver.target import Trainable
 from orchestrator.errors import SweepError
+from orchestrator.record.log import read_state
 from orchestrator.report.summary import trial_rows
 
 if TYPE_CHECKING:
@@ -66,3 +68,14 @@ def optimize(trainable: Trainable, space: Any = None, *, quiet: bool = False, **
     if summary["status"] != "finished":
         raise SweepError(summary["reason"])
     return Result(sweep.folder, summary)
+
+
+def replay(
+    folder: str | Path, trial: int, trainable: Trainable | None = None, *, accept_code_change: bool = False
+) -> list[Replayed]:
+    """Train each seed and fold of a trial again, in this process. `difference` is None where every metric repeats.
+
+    `trainable` is needed only if the sweep was given a function and not a name.
+    """
+    state = read_state(Path(folder))
+    return list(replay_trial(state, trial, trainable, data=None, accept_code_change=accept_code_change))

@@ -10,10 +10,17 @@ def sweeps_home() -> Path:
     return Path("sweeps").absolute()
 
 
+def cache_folder() -> Path:
+    return sweeps_home() / ".cache"
+
+
+def stages_folder(cache: Path) -> Path:
+    return cache / "stages"
+
+
 def make_cache() -> Path:
-    cache = sweeps_home() / ".cache"
-    make_private(cache)
-    return cache
+    make_private(cache_folder())
+    return cache_folder()
 
 
 def make_private(folder: Path) -> None:

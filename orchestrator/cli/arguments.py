@@ -43,6 +43,13 @@ def parse_arguments(arguments: list[str]) -> dict[str, Any]:
     ui.add_argument("--port", type=int, default=5000)
     sync = command("sync", "write to MLflow whatever it lacks of a sweep")
     sync.add_argument("folder", type=Path, metavar="DIR")
+    replay = command("replay", "train a trial again from the record, and compare every metric")
+    replay.add_argument("trial", metavar="TRIAL", help="its number")
+    replay.add_argument("folder", nargs="?", metavar="DIR", help="default: the latest sweep under sweeps/")
+    replay.add_argument("--data", type=Path, metavar="FILE", help="the data file, if it has moved")
+    replay.add_argument("--accept-code-change", action="store_true", help="replay although the code has changed")
+    cache = command("cache", "show the size of the cache of stages and decoded data")
+    cache.add_argument("--clear", action="store_true", help="empty it")
     for each in (ui, sync):
         each.add_argument("--tracking-uri", metavar="URI")
 

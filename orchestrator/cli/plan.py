@@ -27,6 +27,9 @@ def plan_lines(sweep: Sweep) -> list[str]:
     names, size = sweep.space.searched, sweep.space.size
     searched = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
     lines.append(f"Space: {searched or 'all fixed'}" + (f" ({counted(size, 'point')})" if size < 1e9 else ""))
+    if sweep.history:
+        known = counted(len(sweep.history.configurations), "configuration")
+        lines.append(f"Warm start: {known} from {sweep.options.warm_start}")
     bounds = [
         counted(limits.trials, "configuration") if limits.trials else "",
         counted(limits.budget, "epoch") if limits.budget else "",

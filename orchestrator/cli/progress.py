@@ -60,7 +60,7 @@ class _Lines:
             )
 
     def ended(self, state: State, job: Job, event: JobEnded) -> None:
-        if job.purpose in ("probe", "test") and not event.failure:
+        if event.outcome == "deferred" or (job.purpose in ("probe", "test") and not event.failure):
             return
         trial = state.trials[job.trial]
         which = f"trial {job.trial} seed {job.replicate}" + (f" fold {job.fold}" if state.definition.folds > 1 else "")

@@ -23,6 +23,7 @@ def show_result(summary: dict[str, Any]) -> None:
         "",
         f"Finished {counted(len(summary['trials']), 'configuration')} ({states}) in {duration(summary['seconds'])}, "
         f"{counted(summary['epochs_trained'], 'epoch')} in all. {summary['reason']}".rstrip(),
+        *_savings(summary["saved"]),
         f"Best: trial {best['trial']}" + (", on simulated data" if summary["simulated"] else ""),
         *(f"  {name}: {_value(value)}" for name, value in best["params"].items()),
     ]
@@ -44,6 +45,18 @@ def show_result(summary: dict[str, Any]) -> None:
             usual = sqlite_file(uri) == sweeps_home() / "mlflow.db"
             lines.append("MLflow: python -m orchestrator ui" + ("" if usual else f" {shlex.quote(shown_path(folder))}"))
     print(*lines, sep="\n")
+
+
+def _savings(saved: dict[str, Any]) -> list[str]:
+    stages = [counted(saved["stage_epochs"], "epoch")] * bool(saved["stage_epochs"]) + [
+        duration(saved["stage_seconds"])
+    ]
+    parts = {
+        f"{counted(saved['pruning_epochs'], 'epoch')} by pruning": saved["pruning_epochs"],
+        f"{counted(saved['seed_epochs'], 'epoch')} by giving seeds to contenders only": saved["seed_epochs"],
+        f"{' or '.join(stages)} by reusing stages": saved["stage_epochs"] or saved["stage_seconds"] >= 1,
+    }
+    return [f"Saved {', '.join(part for part, some in parts.items() if some)}."] if any(parts.values()) else []
 
 
 def _value(value: Any) -> str:

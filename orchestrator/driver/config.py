@@ -30,7 +30,7 @@ def read_config(path: Path) -> tuple[str | None, dict[str, Any]]:
     if isinstance(given.get("no_prune"), bool):
         given["prune"] = not given.pop("no_prune")
     options = _validated(given, str(path)).model_dump(exclude_unset=True)
-    for name in ("data", "out", "space"):
+    for name in ("data", "out", "space", "warm_start"):
         if isinstance(value := options.get(name), Path) or (isinstance(value, str) and Path(value).suffix):
             options[name] = path.parent / value
     return method, options

@@ -3,6 +3,7 @@
 import math
 import shutil
 import uuid
+from typing import Any
 
 from orchestrator.driver.prepare import Sweep
 from orchestrator.errors import InputError
@@ -50,7 +51,8 @@ def has_more_to_do(sweep: Sweep, state: State) -> bool:
 
 def _defined(sweep: Sweep) -> Defined:
     data = Data.model_validate(sweep.cohort, from_attributes=True) if sweep.cohort else None
-    return Defined(id=uuid.uuid4().hex, definition=sweep.definition, code=sweep.target.code, data=data)
+    known: dict[str, Any] = {"code": sweep.target.code, "data": data, "history": sweep.history}
+    return Defined(id=uuid.uuid4().hex, definition=sweep.definition, **known)
 
 
 def _differences(old: Definition, new: Definition) -> list[str]:
@@ -61,6 +63,8 @@ def _differences(old: Definition, new: Definition) -> list[str]:
             continue
         if name == "data":
             found.append("the data is different")
+        elif name == "warm_start":
+            found.append("the warm start is different")
         elif name == "space":
             keys = dict.fromkeys(key for branch in before + now for key in branch)
             changed = [key for key in keys if [b.get(key) for b in before] != [b.get(key) for b in now]]

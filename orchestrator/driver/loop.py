@@ -7,17 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.driver.cohorts import cohort_for
+from orchestrator.driver.contexts import context_for
 from orchestrator.driver.continuation import clear_replaced, has_more_to_do, opening_events
+from orchestrator.driver.housekeeping import delete_checkpoints, in_use, trim_stages
 from orchestrator.driver.preflight import preflight
 from orchestrator.driver.prepare import Sweep
-from orchestrator.driver.provenance import provenance
+from orchestrator.driver.provenance import origin, provenance
 from orchestrator.engine.cluster import run_on_ray
 from orchestrator.engine.local import run_locally
 from orchestrator.engine.protocol import Order
 from orchestrator.errors import InputError, Interrupted, SweepError
 from orchestrator.files import no_room, out_of_room
 from orchestrator.home import make_private
-from orchestrator.record.events import Defined, Event, Failure, JobStarted, Started, Stopped
+from orchestrator.record.events import Defined, Event, Failure, JobEnded, JobStarted, Pruned, Started, Stopped
 from orchestrator.record.log import Writer, exclusive
 from orchestrator.record.state import State
 from orchestrator.report.summary import write_summary
@@ -25,7 +27,6 @@ from orchestrator.report.words import counted
 from orchestrator.search.planner import Planner
 from orchestrator.tracking.process import MirrorProcess, is_mirrored
 from orchestrator.tracking.uri import is_server
-from orchestrator.trial import Context
 
 # Given the state and the events just folded into it. Called with none, too, while jobs run.
 Watcher = Callable[[State, Sequence[Event]], None]
@@ -40,7 +41,7 @@ def run_sweep(sweep: Sweep, watch: Watcher = lambda state, events: None) -> dict
     preflight(sweep)
     try:
         make_private(sweep.folder)
-        with exclusive(sweep.folder):
+        with exclusive(sweep.folder), in_use(sweep.cache):
             return _run_held(sweep, watch)
     except OSError as error:
         if out_of_room(error):
@@ -60,7 +61,7 @@ def _run_held(sweep: Sweep, watch: Watcher) -> dict[str, Any]:
     assert writer.state
     if active := has_more_to_do(sweep, writer.state):
         sweep = _with_recorded_split(sweep, writer.state)
-        writer.append(Started(limits=sweep.limits, provenance=provenance(sweep)))
+        writer.append(Started(limits=sweep.limits, provenance=provenance(sweep), origin=origin(sweep)))
     uri = sweep.tracking_uri
     mirror = MirrorProcess(folder, uri) if uri and not is_mirrored(folder, uri) else None
     patience = _MIRROR_SECONDS_FOR_SERVER if uri and is_server(uri) else float("inf")
@@ -101,26 +102,18 @@ class _Loop:
         self._sweep, self._writer, self._watch, self._state = sweep, writer, watch, writer.state
         method = sweep.target.method
         self._planner = Planner(writer.state, first_rung=method.first_rung, trusted=not method.probe)
+        self._context = context_for(sweep.definition, sweep.cohort, sweep.folder, sweep.cache, sweep.resources.device)
 
     def run(self, pickled_method: bytes) -> None:
-        sweep, definition = self._sweep, self._sweep.definition
-        context = Context(
-            folder=sweep.folder,
-            cache=sweep.cache,
-            metric=definition.metric,
-            mode=definition.mode,
-            epochs=definition.epochs,
-            seed=definition.seed,
-            folds=definition.folds,
-            data=sweep.cohort.development if sweep.cohort else None,
-            device=sweep.resources.device,
-        )
+        sweep, context = self._sweep, self._context
         self.record()
         if first := self.next_order():
             if sweep.options.local:
                 run_locally(first, self, sweep.target.method, context)
             else:
                 run_on_ray(first, self, pickled_method, context, sweep.resources)
+        delete_checkpoints(self._state, context, range(len(self._state.trials)))
+        trim_stages(sweep.cache, sweep.options.cache_limit)
         self.record(ending := self._ending())
         if self._state.blocked and self._state.blocked.outcome == "rejected":
             raise InputError(ending.reason)
@@ -138,6 +131,11 @@ class _Loop:
         Interrupted.raise_if_requested()
         if events:
             self._writer.append(*events)
+        for event in events:
+            if isinstance(event, Pruned):
+                delete_checkpoints(self._state, self._context, event.trials)
+            elif isinstance(event, JobEnded) and any(use.computed for use in event.stages):
+                trim_stages(self._sweep.cache, self._sweep.options.cache_limit, [use.key for use in event.stages])
         self._watch(self._state, events)
 
     def _ending(self) -> Stopped:

@@ -5,7 +5,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator
+
+from orchestrator.record.events import SamplerName
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d+(?:\.\d+)?) *(s|sec|m|min|h|d) *"
@@ -32,11 +34,13 @@ class Options(BaseModel):
     seeds: int | None = _option("N", "most seeds that a configuration gets in the search (default 3)", ge=1)
     confirm: int | None = _option("N", "fresh seeds for each finalist (default 3; 0 skips confirmation)", ge=0)
     folds: int = _option("N", "cross-validate by subject over the training and validation parts", 1, ge=1)
-    sampler: Literal["auto", "tpe", "random", "grid"] | None = _option("NAME", "auto (default), tpe, random or grid")
+    sampler: SamplerName | None = _option("NAME", "auto (default), gp, tpe, random or grid")
     prune: bool | None = _option(None, "give every configuration all its epochs and seeds")
     seed: int = _option("N", "seeds the search and the trainings (default 0)", 0)
     split_seed: int = _option("N", "seeds the split into training, validation and test (default 0)", 0, ge=0)
     out: Path | None = _option("DIR", "the sweep's folder (default: under sweeps/, named by its definition)")
+    warm_start: Path | None = _option("DIR", "start from what an earlier sweep learned, and keep its split")
+    cache_limit: ByteSize = _option("SIZE", "the most that stages may take on disk (default 20GB)", 20 * 10**9)
     workers: int | None = _option("N", "parallel jobs (default: fill the machine)", ge=1)
     cpus: float | None = _option("X", "CPUs for each job", gt=0)
     gpus: float | None = _option("X", "GPUs for each job (default: one, if there are any)", ge=0)
@@ -55,7 +59,7 @@ class Options(BaseModel):
             raise ValueError("give a time with its unit, such as 90s, 45m or 1h30m")
         return sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_AMOUNT, value.lower()))
 
-    @field_validator("data", "out")
+    @field_validator("data", "out", "warm_start")
     @classmethod
     def _expanded(cls, path: Path | None) -> Path | None:
         return path.expanduser() if path else None

@@ -9,13 +9,14 @@ from typing import Any
 
 from orchestrator.data import Cohort
 from orchestrator.driver.cohorts import cohort_for
+from orchestrator.driver.history import read_history
 from orchestrator.driver.options import Options
 from orchestrator.driver.spaces import choose_space
 from orchestrator.driver.target import Target, Trainable, find_target
 from orchestrator.engine.resources import Resources, share_out, this_machine
 from orchestrator.errors import InputError
 from orchestrator.home import make_cache, sweeps_home
-from orchestrator.record.events import Definition, Limits
+from orchestrator.record.events import Definition, History, Limits
 from orchestrator.search.forecast import Forecast, forecast
 from orchestrator.search.ladder import ladder
 from orchestrator.space import Space
@@ -35,6 +36,7 @@ class Sweep:
     definition: Definition
     limits: Limits
     cohort: Cohort | None
+    history: History | None
     resources: Resources
     tracking_uri: str | None
     folder: Path
@@ -53,8 +55,12 @@ def prepare(trainable: Trainable, options: Options) -> Sweep:
     space, preset = choose_space(method, options)
     definition = _definition(method, space, preset, options)
     resources = share_out(this_machine(), 1 if options.local else options.workers, options.cpus, options.gpus)
+    history = None
+    if options.warm_start:
+        earlier, history = read_history(options.warm_start)
+        definition = definition.model_copy(update={"warm_start": earlier})
     cache = make_cache()
-    if cohort := cohort_for(target, space, options, cache):
+    if cohort := cohort_for(target, space, options, cache, history.split if history else None):
         definition = definition.model_copy(update={"data": cohort.digest})
 
     limits = Limits(trials=options.trials, budget=options.budget, seconds=options.time)
@@ -63,7 +69,8 @@ def prepare(trainable: Trainable, options: Options) -> Sweep:
         limits = Limits(trials=(preset.trials if preset else None) or (None if whole else _DEFAULT_TRIALS))
     digest = hashlib.sha256(definition.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
     folder = options.out or sweeps_home() / "-".join([re.sub(r"[^\w.-]", "_", method.name), digest])
-    return Sweep(target, options, space, definition, limits, cohort, resources, tracking_uri, folder.absolute(), cache)
+    places = tracking_uri, folder.absolute(), cache
+    return Sweep(target, options, space, definition, limits, cohort, history, resources, *places)
 
 
 def _definition(method: Method, space: Space, preset: Preset | None, options: Options) -> Definition:

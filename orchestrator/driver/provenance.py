@@ -1,5 +1,7 @@
 """What a reader of a result needs to know about where it came from."""
 
+import math
+import os
 import platform
 import subprocess
 import sys
@@ -7,9 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.driver.prepare import Sweep
+from orchestrator.record.events import Origin
 from orchestrator.trial.source import installed_versions
 
 _LIBRARIES = ("sweep_orchestrator", "torch", "ray", "optuna", "mlflow", "numpy", "scikit_learn", "timm")
+
+
+def origin(sweep: Sweep) -> Origin:
+    options = sweep.options
+    threads = os.environ.get("OMP_NUM_THREADS", None if options.local else str(math.ceil(sweep.resources.cpus)))
+    data = str(options.data) if options.data else None
+    return Origin(trainable=sweep.target.name, data=data, folder=str(Path.cwd()), threads=threads)
 
 
 def provenance(sweep: Sweep) -> dict[str, str]:

@@ -34,6 +34,7 @@ class Target:
     method: Method
     code: dict[str, str]  # a digest for each module that it is made of
     load: Callable[[], Method]  # gives a worker the same method
+    name: str | None = None  # finds it again from another process
 
     def pickled(self) -> bytes:
         # A module that cannot be found by name, as test runners and plug-in loaders make them, has to travel whole.
@@ -85,7 +86,8 @@ def find_target(trainable: Trainable) -> Target:
     elif not entry and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))  # as `python -m` does, for the console script
     module, method = _load(source, name)
-    return Target(method, code := _code(module), partial(_unchanged_method, source, name, code))
+    code = _code(module)
+    return Target(method, code, partial(_unchanged_method, source, name, code), trainable)
 
 
 def _fingerprint(method: Method) -> str:

@@ -12,10 +12,12 @@ FORMAT = 1
 Metrics = dict[str, float]
 Text = Annotated[str, AfterValidator(redact)]
 Mode = Literal["max", "min"]
+SamplerName = Literal["auto", "gp", "tpe", "random", "grid"]
 Purpose = Literal["search", "confirm", "probe", "test"]
 Status = Literal["running", "finished", "interrupted", "failed"]
 # lost: the worker died. aborted: the sweep cannot go on. rejected: the same, because of bad input.
-Outcome = Literal["paused", "complete", "diverged", "failed", "lost", "aborted", "rejected"]
+# deferred: it needs a stage that another job is computing, and has given its worker back.
+Outcome = Literal["paused", "complete", "diverged", "failed", "lost", "deferred", "aborted", "rejected"]
 
 
 class Value(BaseModel):
@@ -38,6 +40,7 @@ class Definition(Value):
     seed: int = 0
     split_seed: int = 0
     data: str | None = None  # a digest of the data's content
+    warm_start: str | None = None  # the id of the sweep that it learns from
 
 
 class Limits(Value):
@@ -56,6 +59,22 @@ class Data(Value):
     split: dict[str, list[str]]
 
 
+class History(Value):
+    """What a warm start takes from an earlier sweep."""
+
+    configurations: list[dict[str, Any]]  # best first
+    split: dict[str, list[str]] = {}  # every subject that it, or a sweep before it, placed
+
+
+class Origin(Value):
+    """Where `replay` finds the code and the data. Paths stay in the sweep's folder."""
+
+    trainable: str | None  # None for a function that was handed over in memory
+    data: str | None
+    folder: str  # the working folder
+    threads: str | None  # OMP_NUM_THREADS in the jobs, on which rounding depends
+
+
 class Job(Value):
     """Take one training (a configuration, a seed and a fold) to epoch `stop`, or to its end when that is None."""
 
@@ -66,6 +85,7 @@ class Job(Value):
     fold: int = 0
     stop: int | None = None
     resume: bool = False  # whether a checkpoint may be used
+    defer: bool = False  # whether it should give up its worker rather than wait for another job's stage
     attempt: int = 0
     members: tuple[int, ...] = ()  # for a test: the replicates to score
 
@@ -76,6 +96,7 @@ class StageUse(Value):
     epochs: int
     seconds: float
     computed: bool
+    given: tuple[str, ...] = ()  # the parameters whose values were among its arguments
 
 
 class Failure(Value):
@@ -102,6 +123,7 @@ class Defined(Timed):
     definition: Definition
     code: dict[str, str]
     data: Data | None = None
+    history: History | None = None
 
 
 class CodeChanged(Timed):
@@ -113,6 +135,7 @@ class Started(Timed):
     event: Literal["started"] = "started"
     limits: Limits
     provenance: dict[str, str] = {}
+    origin: Origin | None = None
 
 
 class Proposed(Timed):
@@ -120,6 +143,14 @@ class Proposed(Timed):
     trial: int
     params: dict[str, Any]
     point: dict[str, float | int]  # the same configuration in the sampler's coordinates
+    kernel: tuple[float, ...] = ()  # the model's hyperparameters, when they were fitted again for this proposal
+
+
+class Pruned(Timed):
+    """These trials are out of the running, and their checkpoints may go."""
+
+    event: Literal["pruned"] = "pruned"
+    trials: tuple[int, ...]
 
 
 class JobStarted(Timed):
@@ -170,5 +201,5 @@ class Stopped(Timed):
     failure: Failure | None = None
 
 
-Event = Defined | CodeChanged | Started | Proposed | JobStarted | Reported | JobEnded | Chosen | Stopped
+Event = Defined | CodeChanged | Started | Proposed | Pruned | JobStarted | Reported | JobEnded | Chosen | Stopped
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from orchestrator.record import events
 from orchestrator.record.events import Failure, Job, Limits, Status
+from orchestrator.record.stages import StageLedger
 from orchestrator.record.trials import Training, Trial, TrialState
 
 # A job whose worker dies this often is taken to be what kills it.
@@ -15,7 +16,7 @@ MOST_DEATHS = 3
 class State:
     def __init__(self, defined: events.Defined) -> None:
         self.id, self.definition, self.data = defined.id, defined.definition, defined.data
-        self.code = defined.code
+        self.code, self.history = defined.code, defined.history
         self.code_changes = 0
         self.began = self.updated = defined.at
         self.revision = 0
@@ -23,11 +24,15 @@ class State:
         self.stopped: events.Stopped | None = None
         self.limits = Limits()
         self.provenance: dict[str, str] = {}
+        self.origin: events.Origin | None = None
 
         self.trials: list[Trial] = []
+        self.changes: list[int] = []  # a trial's number for each change in its standing, for readers to catch up on
+        self.kernel: tuple[float, ...] = ()
         self.jobs = 0
         self.open: dict[int, Job] = {}  # started, and neither done nor failed
         self.running: set[int] = set()  # those of them that a worker has now
+        self.deferred: set[int] = set()  # those that wait for a stage, with no sign yet that it is ready
         self.succeeded = False
         self.failures_in_a_row = 0
         self.retried = 0  # failed trials that this start gave another chance
@@ -37,11 +42,9 @@ class State:
         self.unresumable: str | None = None
 
         self.epochs: Counter[str] = Counter()  # trained, by purpose, and in "stages"
-        # What the search has used of its budget. A stage is charged once even if an earlier sweep computed it,
-        # so that the cache never changes a result.
-        self.spent = 0
+        self.stages = StageLedger()
+        self.spent = 0  # what the search has used of its budget
         self.search_seconds = 0.0  # of workers
-        self.stage_epochs = 0  # the most that one job has been charged for stages
         self.longest = 0  # the most epochs that one training has run
         self.has_paused = False
         self.confirmed_earlier = 0  # epochs of confirmation from before the search was last extended
@@ -51,7 +54,6 @@ class State:
         self.test_openings = 0
 
         self._deaths: Counter[int] = Counter()
-        self._stages: set[str] = set()
         self._started_at = defined.at
         self._earlier_seconds = 0.0
 
@@ -66,7 +68,7 @@ class State:
             return "running"
         if trial.searched:
             return "complete"
-        return "pruned" if self.status == "finished" else "paused"
+        return "pruned" if trial.pruned or self.status == "finished" else "paused"
 
     def is_running(self, training: Training) -> bool:
         return training.job is not None and training.job.id in self.running
@@ -88,6 +90,11 @@ class State:
                 self._start(event)
             case events.Proposed():
                 self.trials.append(Trial(event.trial, event.params, event.point, self.definition, event.at, event.at))
+                self.kernel = event.kernel or self.kernel
+                self._change(self.trials[-1])
+            case events.Pruned():
+                for number in event.trials:
+                    self._prune(self.trials[number])
             case events.JobStarted():
                 self._open(event.job, event.at)
             case events.Reported() | events.JobEnded():
@@ -111,7 +118,9 @@ class State:
             self._retry()
         self._earlier_seconds, self._started_at = self.seconds(), event.at
         self.status, self.limits, self.provenance = "running", event.limits, event.provenance
+        self.origin = event.origin
         self.stopped = self.blocked = None
+        self.deferred.clear()
         self.failures_in_a_row = 0
         self.running.clear()
 
@@ -121,10 +130,20 @@ class State:
         self.retried = len(again)
         for trial in again:
             trial.fault = trial.failure = None
-            trial.revision += 1
+            self._change(trial)
             for training in trial.trainings.values():
                 if training.outcome in faults:
                     training.outcome, training.saved, training.best, training.curve = None, 0, [], []
+
+    def _change(self, trial: Trial) -> None:
+        trial.revision += 1
+        self.changes.append(trial.id)
+
+    def _prune(self, trial: Trial) -> None:
+        trial.pruned = True
+        for training in trial.trainings.values():
+            training.saved = 0
+        self._change(trial)
 
     def _touch(self, job: Job, at: float) -> Training:
         trial = self.trials[job.trial]
@@ -136,9 +155,15 @@ class State:
     def _open(self, job: Job, at: float) -> None:
         self.open[job.id] = job
         self.running.add(job.id)
+        self.deferred.discard(job.id)
         self.jobs = max(self.jobs, job.id + 1)
         if job.purpose in ("search", "confirm"):
             self._touch(job, at).job = job
+            trial = self.trials[job.trial]
+            trial.pruned = False
+            if job.replicate == 0:
+                trial.asked.add((job.stop, job.fold))
+            self._change(trial)
 
     def _report(self, job: Job, event: events.Reported) -> None:
         training = self._touch(job, event.at)
@@ -150,6 +175,11 @@ class State:
     def _end(self, job: Job, event: events.JobEnded) -> None:
         self.running.discard(job.id)
         self._count(job, event)
+        if event.outcome == "deferred":
+            self.deferred.add(job.id)
+            return
+        if event.outcome == "lost" or event.failure or any(use.computed for use in event.stages):
+            self.deferred.clear()
         if event.outcome == "lost":
             self._deaths[job.id] += 1
             if self._deaths[job.id] < MOST_DEATHS:
@@ -160,13 +190,13 @@ class State:
             return
         del self.open[job.id]
         trial = self.trials[job.trial]
+        self._change(trial)
         self.unresumable = self.unresumable or event.unresumable
         if event.outcome == "failed":
             self.failures_in_a_row += 1
             self.failure = trial.failure = event.failure
         if event.outcome == "failed" or event.outcome == "diverged":
             trial.fault = trial.fault or event.outcome
-            trial.revision += 1
         if job.purpose == "probe":
             self.probed = event.outcome == "complete"
         elif job.purpose == "test":
@@ -190,7 +220,6 @@ class State:
         for key in event.missing:
             training = trial.trainings[key]
             training.outcome, training.saved, training.best = None, 0, []
-            trial.revision += 1
         if not event.missing:
             self.tested = event
             self.test_openings += event.test is not None
@@ -198,10 +227,9 @@ class State:
     def _count(self, job: Job, event: events.JobEnded) -> None:
         self.epochs[job.purpose] += event.trained
         self.epochs["stages"] += sum(use.epochs for use in event.stages if use.computed)
+        if job.purpose != "probe":
+            self.stages.note(event.stages, (job.trial, job.replicate, job.fold))
         if job.purpose in ("search", "probe"):
-            new = {use.key: use.epochs for use in event.stages if use.key not in self._stages}
-            self._stages.update(new)
-            self.stage_epochs = max(self.stage_epochs, sum(new.values()))
-            self.spent += event.trained + sum(new.values())
+            self.spent += event.trained + self.stages.charge(event.stages)
             self.search_seconds += event.seconds
             self.confirmed_earlier = self.epochs["confirm"]

@@ -47,7 +47,7 @@ def spread(values: list[float]) -> Spread:
     return Spread(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     id: int
     params: dict[str, Any]
@@ -58,6 +58,8 @@ class Trial:
     trainings: dict[tuple[int, int], Training] = field(default_factory=dict)  # by (replicate, fold)
     fault: Literal["diverged", "failed"] | None = None
     failure: Failure | None = None
+    pruned: bool = False
+    asked: set[tuple[int | None, int]] = field(default_factory=set)  # the (stop, fold) of its first seed's jobs
     revision: int = 0  # grows with every event about it
 
     def score(self, epochs: int | None, folds: int, replicate: int = 0) -> float | None:

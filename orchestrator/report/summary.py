@@ -12,6 +12,7 @@ from orchestrator.record.events import FORMAT
 from orchestrator.record.state import State
 from orchestrator.record.trials import Spread, Trial
 from orchestrator.report.link import read_link
+from orchestrator.report.savings import savings
 
 _TRIAL_COLUMNS = ("trial", "state", "value", "sd", "epochs", "seeds")
 
@@ -28,6 +29,7 @@ def summary_of(state: State, folder: Path | None = None, *, shareable: bool = Fa
         "simulated": bool(data and data.simulated),
         "epochs_trained": state.epochs.total(),
         "epochs": {purpose: state.epochs[purpose] for purpose in ("search", "probe", "stages", "confirm")},
+        "saved": savings(state),
         "seconds": round(state.seconds(), 3),
         "best": best_of(state),
         "trials": [_trial(state, trial, shareable) for trial in state.trials],

@@ -1,13 +1,15 @@
-"""The levels of effort that a configuration climbs on its first seed: more epochs, then every fold."""
+"""The levels of effort that a configuration climbs on its first seed: more epochs, then more folds."""
 
+import math
 from dataclasses import dataclass
 
 from orchestrator.record.events import Definition
-from orchestrator.record.trials import Trial
 
 REDUCTION = 3
-LEADERS = 3  # trained to the end and on every seed
+LEADERS = 3  # trained to the end, where the limits allow
+MOST_CONTENDERS = 10  # given further seeds
 FINALISTS = 2  # retrained on fresh seeds
+_SHORTEST = 1 / 64  # of a full training
 
 
 @dataclass(frozen=True)
@@ -15,38 +17,27 @@ class Level:
     epochs: int | None  # None is a full training
     folds: int
 
+    def effort(self, definition: Definition) -> int:
+        return (self.epochs or definition.epochs or 1) * self.folds
+
 
 def ladder(definition: Definition, first_rung: int) -> list[Level]:
-    top = Level(None, definition.folds)
     if not definition.prune:
-        return [top]
-    levels = [top] if definition.folds == 1 else [Level(None, 1), top]
-    epochs = (definition.epochs or 0) / REDUCTION
-    while epochs >= max(1, first_rung):
-        levels.insert(0, Level(round(epochs), 1))
-        epochs /= REDUCTION
-    return levels
+        return [Level(None, definition.folds)]
+    epochs = definition.epochs or 1
+    rungs = _rungs(max(first_rung, round(epochs * _SHORTEST), 1), epochs)
+    folds = [*_rungs(1, definition.folds, least=1), definition.folds]
+    return [Level(each, 1) for each in rungs] + [Level(None, each) for each in folds]
+
+
+def _rungs(first: int, last: int, least: int = 0) -> list[int]:
+    """Evenly spaced in the logarithm, each about a third of the next, and without `last`."""
+    if first >= last:
+        return []
+    count = round(math.log(last / first, REDUCTION)) if last > 2 * first else least
+    return [round(first * (last / first) ** (step / count)) for step in range(count)]
 
 
 def fewest_promoted(levels: list[Level], level: int) -> int:
-    """From a level, in a small sweep: a few more from the lower ones, where scores say least and epochs cost least."""
+    """From a level, at the close: a few more from the lower ones, where scores say least and epochs cost least."""
     return LEADERS + len(levels) - 2 - level
-
-
-class Standings:
-    """Each trial's scores at the levels that it has reached, worked out again only when it has changed."""
-
-    def __init__(self, levels: list[Level]) -> None:
-        self.levels = levels
-        self._known: dict[int, tuple[int, list[float]]] = {}
-
-    def __call__(self, trial: Trial) -> list[float]:
-        revision, scores = self._known.get(trial.id, (-1, []))
-        if revision != trial.revision:
-            scores = []
-            for level in self.levels:
-                if (score := trial.score(level.epochs, level.folds)) is None:
-                    break
-                scores.append(score)
-            self._known[trial.id] = trial.revision, scores
-        return scores

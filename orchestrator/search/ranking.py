@@ -1,24 +1,49 @@
-"""Order the configurations that have been trained to the end."""
+"""Order the configurations that have been trained to the end, allowing for the luck of their seeds."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import fmean
 
-from orchestrator.record.state import State
 from orchestrator.record.trials import Trial
 
 
-def ranked(state: State) -> list[Trial]:
-    """Best first, by the mean over the search's seeds less its standard error.
+@dataclass(frozen=True)
+class Estimate:
+    trial: Trial
+    mean: float
+    seeds: int
 
-    When a limit leaves some with fewer seeds than others, one lucky seed then does not outrank a steady mean.
+
+@dataclass(frozen=True)
+class Ranking:
+    estimates: list[Estimate]  # best first
+    noise: float | None  # the sd of one seed's score, once some trial has two
+
+    def error(self, estimate: Estimate) -> float:
+        return (self.noise or 0.0) / math.sqrt(estimate.seeds)
+
+
+def rank(trials: Iterable[Trial]) -> Ranking:
+    """By the mean less its standard error, so that one lucky seed does not outrank a steady mean.
+
+    A seed may be kind to every configuration. Each is therefore measured against the first on the trials that have
+    both, and a mean over several is put back on the scale of the first.
     """
-    seeds = range(state.definition.seeds)
-    found = [(trial, list(trial.scores(seeds).values())) for trial in state.trials if not trial.fault]
-    found = [(trial, scores) for trial, scores in found if scores]
+    found = [(trial, trial.scores(range(trial.definition.seeds))) for trial in trials if not trial.fault]
+    found = [(trial, scores) for trial, scores in found if 0 in scores]
+    gaps: dict[int, list[float]] = {}
+    for _, scores in found:
+        for seed, score in scores.items():
+            gaps.setdefault(seed, []).append(score - scores[0])
+    # From one trial alone, a kind seed cannot be told from a lucky training.
+    shift = {seed: fmean(each) * (1 - 1 / len(each)) if len(each) < len(found) else 0.0 for seed, each in gaps.items()}
+    levelled = [[score - shift[seed] for seed, score in scores.items()] for _, scores in found]
+    estimates = [Estimate(trial, fmean(each), len(each)) for (trial, _), each in zip(found, levelled, strict=True)]
+    spare = sum(len(each) - 1 for each in levelled)
     # hypot, because squaring a score of 1e200 from a training that is blowing up would overflow.
-    deviation = math.hypot(*(score - fmean(scores) for _, scores in found for score in scores))
-    noise = deviation / math.sqrt(max(1, sum(len(scores) - 1 for _, scores in found)))
-    if len({len(scores) for _, scores in found}) == 1:
-        noise = 0.0
-    found.sort(key=lambda each: (noise / math.sqrt(len(each[1])) - fmean(each[1]), -fmean(each[1])))
-    return [trial for trial, _ in found]
+    deviation = math.hypot(*(score - fmean(each) for each in levelled if len(each) > 1 for score in each))
+    ranking = Ranking(estimates, deviation / math.sqrt(spare) if spare else None)
+    unequal = len({each.seeds for each in estimates}) > 1
+    estimates.sort(key=lambda each: (unequal * ranking.error(each) - each.mean, -each.mean, -each.seeds))
+    return ranking

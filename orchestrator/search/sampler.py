@@ -1,136 +1,161 @@
 """Propose configurations with Optuna, never the same one twice."""
 
+from __future__ import annotations
+
 import random
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.samplers import BaseSampler, RandomSampler, TPESampler
-from optuna.storages import InMemoryStorage
-from optuna.trial import FrozenTrial, TrialState, create_trial
+from optuna.samplers import RandomSampler, TPESampler
 
-from orchestrator.record.state import State
+from orchestrator.record.events import Proposed
 from orchestrator.record.trials import Trial
-from orchestrator.search.ladder import Standings
+from orchestrator.search.encoding import Conditions, Point
+from orchestrator.search.standings import Standings
+from orchestrator.search.study import RecordStudy
+from orchestrator.search.trust import first_trusted
 from orchestrator.space import Choice, Configuration, Range, Space, identity
 
-_MODEL_TRIES = 4
+if TYPE_CHECKING:
+    from orchestrator.search.curve_sampler import CurveSampler
+
+_TPE_TRIES = 4
 _RANDOM_TRIES = 30
 _MOST_SHUFFLED = 20_000
-
-
-class _History(InMemoryStorage):
-    """Shows Optuna the record's trials. A study's own storage could not take back a score once a trial resumes."""
-
-    trials: list[FrozenTrial]
-
-    def get_all_trials(
-        self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
-    ) -> list[FrozenTrial]:
-        return [trial for trial in self.trials if states is None or trial.state in states]
+_INHERITED = 3  # an earlier sweep's best configurations, which are tried first
+_FREE_STAGES = 3  # settings of the stages that may be tried whatever they cost
+_STAGE_SHARE = 0.5  # of the epochs spent, beyond which proposals reuse the stages that exist
 
 
 class Sampler:
     """A proposal depends on the seed and the record alone, so a continued sweep proposes what an unbroken one would."""
 
     def __init__(self, space: Space, standings: Standings) -> None:
-        self._space, self._standings = space, standings
-        self._size = space.size
-        self._axes = space.axes
-        self._distributions = {axis: _distribution(dimension) for axis, dimension in self._axes.items()}
-        self._history = _History()
-        self._history.trials = []
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._study = optuna.create_study(storage=self._history, direction="maximize")
-        optuna.logging.set_verbosity(verbosity)
-        self._current = self._history.get_trial(self._history.create_new_trial(self._study._study_id))
-        self._current.number = -1
-        self._told: dict[int, tuple[list[float] | None, FrozenTrial]] = {}
+        self._space, self._state = space, standings.state
+        self._standings = standings
+        self._kind = self._state.definition.sampler
+        self._study = RecordStudy(space, standings, for_tpe=self._kind == "tpe")
         self._seen: set[Any] = set()
         self._grid: Iterator[Configuration] | None = None
         self._next_in_grid: Configuration | None = None
+        history = self._state.history
+        self._earlier = [space.locate(params) for params in history.configurations] if history else []
 
-    def is_exhausted(self, state: State) -> bool:
-        self._seen.update(identity(trial.params) for trial in state.trials[len(self._seen) :])
-        if self._size == float("inf") or (len(self._space.branches) == 1 and len(self._seen) < self._size):
+    def is_exhausted(self) -> bool:
+        self._seen.update(identity(trial.params) for trial in self._state.trials[len(self._seen) :])
+        size = self._space.size
+        if size == float("inf") or (len(self._space.branches) == 1 and len(self._seen) < size):
             return False
-        return self._first_unseen(state) is None
+        return self._first_unseen() is None
 
-    def propose(self, state: State) -> Configuration | None:
+    def propose(self) -> Proposed | None:
         """None when the space has nothing new."""
-        if self.is_exhausted(state):
+        if self.is_exhausted():
             return None
-        kind, number = state.definition.sampler, len(state.trials)
-        seeds = random.Random(f"{state.definition.seed}/{number}")
-        if number == 0 and any(dimension.first_guess is not None for dimension in self._axes.values()):
-            return self._ask(RandomSampler(seeds.getrandbits(32)), state, defaults=True)
-        if kind != "grid":
-            for attempt in range(_RANDOM_TRIES):
-                seed = seeds.getrandbits(32)
-                modelled = kind != "random" and attempt < _MODEL_TRIES
-                found = self._ask(TPESampler(seed=seed) if modelled else RandomSampler(seed), state)
-                if identity(found.params) not in self._seen:
-                    return found
-        return self._first_unseen(state) if self._size < float("inf") else None
+        state = self._state
+        seeds = random.Random(f"{state.definition.seed}/{len(state.trials)}")
+        self._kernel = state.kernel
+        for point in self._suggestions(seeds):
+            if identity((found := self._complete(point, seeds)).params) not in self._seen:
+                break
+        else:
+            if self._space.size == float("inf") or not (unseen := self._first_unseen()):
+                return None
+            found = unseen
+        kernel = () if self._kernel == state.kernel else self._kernel
+        return Proposed(trial=len(state.trials), params=found.params, point=found.point, kernel=kernel)
 
-    def _ask(self, sampler: BaseSampler, state: State, *, defaults: bool = False) -> Configuration:
-        joint: dict[str, Any] = {}
-        if isinstance(sampler, TPESampler):
-            self._history.trials = [self._tell(trial) for trial in state.trials]
-            self._study._thread_local.cached_all_trials = None
-            shared = set.intersection(*(set(trial.point) for trial in state.trials)) if state.trials else ()
-            space = {axis: self._distributions[axis] for axis in sorted(shared)}
-            joint = sampler.sample_relative(self._study, self._current, space)
+    def estimate(self, trials: Sequence[Trial]) -> list[float] | None:
+        """The model's view of these trials, which is less swayed by luck than their scores. None without a model."""
+        if not self._state.kernel:
+            return None
+        points = [trial.point for trial in trials]
+        return self._current_model().estimate(self._study.current(), self._study.distributions, points).tolist()
 
-        def pick(axis: str, dimension: Choice | Range) -> float:
-            if defaults and (guess := 0 if axis == "branch" else dimension.first_guess) is not None:
-                return guess
-            if axis in joint:
-                return joint[axis]
-            return sampler.sample_independent(self._study, self._current, axis, self._distributions[axis])
+    def _suggestions(self, seeds: random.Random) -> Iterator[Point]:
+        """Points, perhaps partial, in order of preference."""
+        state, study = self._state, self._study
+        guesses = [*self._earlier[:_INHERITED], *([self._defaults] if self._defaults else [])]
+        if len(state.trials) < len(guesses):
+            yield {"branch": 0} | self._defaults | dict(guesses[len(state.trials)])
+        if self._kind in ("auto", "gp") and study.distributions:
+            model = self._current_model()
+            model.accepts = lambda point: identity(self._complete(point, seeds).params) not in self._seen
+            for pinned in [computed, ()] if (computed := self._computed_stages()) else [()]:
+                model.reseed_rng(seeds.getrandbits(32))
+                model.pinned = pinned
+                point = model.sample_relative(study.current(), study.next_trial, study.distributions)
+                self._kernel = model.kernel
+                if point:
+                    yield point
+        if self._kind == "tpe":
+            yield from (self._by_tpe(TPESampler(seed=seeds.getrandbits(32))) for _ in range(_TPE_TRIES))
+        if self._kind != "grid":
+            yield from [{}] * _RANDOM_TRIES
+
+    def _complete(self, point: Point, seeds: random.Random) -> Configuration:
+        """Whatever the point leaves open is drawn at random."""
+
+        def pick(axis: str, _: Choice | Range) -> float:
+            if axis in point:
+                return point[axis]
+            study, sampler = self._study, RandomSampler(seeds.getrandbits(32))
+            return sampler.sample_independent(study.current(), study.next_trial, axis, study.distributions[axis])
 
         return self._space.build(pick)
 
-    def _tell(self, trial: Trial) -> FrozenTrial:
-        """Optuna ranks complete trials first, then pruned ones by how far they got, and only then by score.
+    def _by_tpe(self, sampler: TPESampler) -> Point:
+        trials, kinds = self._state.trials, self._study.distributions
+        asking = self._study.current(), self._study.next_trial
+        shared = set.intersection(*(set(trial.point) for trial in trials)) if trials else ()
+        joint = sampler.sample_relative(*asking, {axis: kinds[axis] for axis in sorted(shared)})
+        return self._space.build(
+            lambda axis, _: joint[axis] if axis in joint else sampler.sample_independent(*asking, axis, kinds[axis])
+        ).point
 
-        So scores from different epochs are never compared, and a trial that diverged or failed comes last.
-        """
-        scores = None if trial.fault else self._standings(trial)
-        if trial.id in self._told and self._told[trial.id][0] == scores:
-            return self._told[trial.id][1]
-        complete = scores is not None and len(scores) == len(self._standings.levels)
-        told = create_trial(
-            state=TrialState.COMPLETE if complete else TrialState.RUNNING if scores == [] else TrialState.PRUNED,
-            value=scores[-1] if complete and scores else None,
-            intermediate_values={len(scores): scores[-1]} if scores and not complete else {},
-            params=trial.point,
-            distributions={axis: self._distributions[axis] for axis in trial.point},
+    def _computed_stages(self) -> list[Mapping[str, float]]:
+        """While stages have taken more than their share: the settings for which they are already paid."""
+        state = self._state
+        if state.stages.charged <= _STAGE_SHARE * state.spent:
+            return []
+        shaping = state.stages.shaping
+        settings = dict.fromkeys(
+            tuple(item for item in trial.point.items() if item[0].partition(":")[2] in shaping or item[0] == "branch")
+            for trial in state.trials
+            if not trial.fault
         )
-        told.number = trial.id
-        self._told[trial.id] = scores, told
-        return told
+        return list(map(dict, settings)) if len(settings) >= _FREE_STAGES else []
 
-    def _first_unseen(self, state: State) -> Configuration | None:
+    def _current_model(self) -> CurveSampler:
+        self._model.kernel = self._state.kernel
+        self._model.least_step = self._standings.levels[first_trusted(self._standings)].effort(self._state.definition)
+        return self._model
+
+    @cached_property
+    def _defaults(self) -> dict[str, float]:
+        return {axis: guess for axis, each in self._space.axes.items() if (guess := each.first_guess) is not None}
+
+    @cached_property
+    def _model(self) -> CurveSampler:
+        from orchestrator.search.curve_sampler import CurveSampler  # scikit-learn takes a second to import
+
+        def active(point: Point) -> Point:
+            return self._space.build(lambda axis, _: point[axis]).point
+
+        conditions = Conditions(self._space.deciding, active) if self._space.deciding else None
+        return CurveSampler(conditions=conditions, earlier=self._earlier)
+
+    def _first_unseen(self) -> Configuration | None:
         """Optuna's grid samplers cannot be driven by ask and tell, and know nothing of conditions or unions."""
         if self._grid is None:
             self._grid = self._space.grid()
             # Shuffled, so that a grid cut short by a limit still spreads over every parameter.
-            head = list(islice(self._grid, _MOST_SHUFFLED)) if self._size <= _MOST_SHUFFLED else []
-            random.Random(state.definition.seed).shuffle(head)
+            head = list(islice(self._grid, _MOST_SHUFFLED)) if self._space.size <= _MOST_SHUFFLED else []
+            random.Random(self._state.definition.seed).shuffle(head)
             self._grid = iter(head) if head else self._grid
             self._next_in_grid = next(self._grid)
         while self._next_in_grid and identity(self._next_in_grid.params) in self._seen:
             self._next_in_grid = next(self._grid, None)
         return self._next_in_grid
-
-
-def _distribution(dimension: Choice | Range) -> BaseDistribution:
-    if isinstance(dimension, Choice):
-        return CategoricalDistribution(range(len(dimension.values)))
-    if dimension.int:
-        return IntDistribution(int(dimension.low), int(dimension.high), dimension.log, int(dimension.step or 1))
-    return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)

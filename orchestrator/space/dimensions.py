@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool, field_validator, model_validator
 
@@ -17,6 +17,10 @@ def canonical(value: Any) -> str:
 
 def is_among(value: Any, values: Iterable[Any]) -> bool:
     return canonical(value) in map(canonical, values)
+
+
+def is_number(value: Any) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 class _Entry(BaseModel):
@@ -58,9 +62,14 @@ class Choice(_Entry):
 
     @property
     def first_guess(self) -> int | None:
-        if "default" not in self.model_fields_set:
-            return None
-        return [canonical(value) for value in self.values].index(canonical(self.default))
+        return self.nearest(self.default) if "default" in self.model_fields_set else None
+
+    def nearest(self, value: Any) -> int | None:
+        """The coordinate of the value, or of the closest number to it."""
+        if is_among(value, self.values):
+            return [canonical(each) for each in self.values].index(canonical(value))
+        numbers = {index: each for index, each in enumerate(self.values) if is_number(each)}
+        return min(numbers, key=lambda index: abs(numbers[index] - value), default=None) if is_number(value) else None
 
     def value(self, coordinate: float) -> Any:
         return self.values[int(coordinate)]
@@ -102,6 +111,9 @@ class Range(_Entry):
     @property
     def first_guess(self) -> float | None:
         return None if self.default is None else self.value(self.default)
+
+    def nearest(self, value: Any) -> float | None:
+        return self.value(min(max(value, self.low), self.high)) if is_number(value) else None
 
     def value(self, coordinate: float) -> Any:
         if self.step:  # in decimal, so that three steps of 0.1 give 0.3

@@ -75,6 +75,28 @@ class Space:
             if not isinstance(dimension, Tied)
         }
 
+    @property
+    def deciding(self) -> list[str]:
+        """The axes on which it depends whether others are active."""
+        axes = [f"{number}:{name}" for number, branch in enumerate(self.branches) for name in _deciding(branch)]
+        return sorted(axes) + ["branch"] * (len(self.branches) > 1)
+
+    def locate(self, params: Mapping[str, Any]) -> dict[str, float]:
+        """The point nearest to parameters from another space, without the axes on which they say nothing."""
+
+        def within(number: int, branch: Branch) -> dict[str, float]:
+            free = {name: each for name, each in branch.items() if name in params and not isinstance(each, Tied)}
+            found = ((name, each.nearest(params[name])) for name, each in free.items())
+            return {f"{number}:{name}": coordinate for name, coordinate in found if coordinate is not None}
+
+        def agreement(number: int) -> int:
+            axes = self.axes
+            return sum(axes[axis].value(at) == params[axis.partition(":")[2]] for axis, at in points[number].items())
+
+        points = [within(number, branch) for number, branch in enumerate(self.branches)]
+        best = max(range(len(points)), key=agreement)
+        return points[best] | {"branch": best}
+
     @cached_property
     def size(self) -> float:
         """The number of configurations, with any overlap between branches counted twice. It may be infinite."""
@@ -137,10 +159,7 @@ class Space:
     def _cases(self) -> Iterator[tuple[dict[str, Choice | Range], list[float]]]:
         """The active dimensions and their free sizes, for each setting of the parameters that others depend on."""
         for branch in self.branches:
-            deciding = {name for dimension in branch.values() for name in dimension.when}
-            for name, dimension in reversed(branch.items()):
-                if name in deciding and isinstance(dimension, Tied):
-                    deciding.add(dimension.same_as)
+            deciding = _deciding(branch)
             for setting in Space(({name: branch[name] for name in branch if name in deciding},)).grid():
                 case: dict[str, Choice | Range] = {}
                 sizes = []
@@ -153,3 +172,11 @@ class Space:
                     elif dimension.same_as in case:
                         case[name] = case[dimension.same_as]
                 yield case, sizes
+
+
+def _deciding(branch: Branch) -> set[str]:
+    names = {name for dimension in branch.values() for name in dimension.when}
+    for name, dimension in reversed(branch.items()):
+        if name in names and isinstance(dimension, Tied):
+            names.add(dimension.same_as)
+    return names

@@ -15,6 +15,7 @@ from orchestrator.trial.context import Context
 from orchestrator.trial.method import Method, Params
 from orchestrator.trial.run import Run
 from orchestrator.trial.seeding import seeded
+from orchestrator.trial.stages import Deferred
 from orchestrator.trial.training import CannotResume, Stop, Training
 
 _OWN_CODE = str(Path(__file__).parents[1]) + "/"
@@ -39,6 +40,8 @@ def train(
             _call(method, params, training)
         assert training.outcome
         ended = JobEnded(job=job.id, attempt=job.attempt, outcome=training.outcome)
+    except Deferred:
+        return training, JobEnded(job=job.id, attempt=job.attempt, outcome="deferred", stages=training.stages)
     except (Exception, SystemExit) as error:
         ended = failed(job, error, context)
     reached = len(training.checkpoint.curve)
@@ -61,7 +64,7 @@ def train(
 def _call(method: Method, params: Params, training: Training) -> None:
     # The process will run other jobs, which must find it in the folder where it is now.
     with seeded(training.seed, training.context.device), chdir(Path.cwd()), suppress(Stop):
-        returned = method.train(method.complete(copy.deepcopy(params)), Run(training))
+        returned = method.train(method.complete(copy.deepcopy(params)), Run(training, params))
         Interrupted.raise_if_requested()
         training.conclude(returned)
 

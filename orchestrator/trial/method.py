@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, TypeAdapter, model_validator
 
 from orchestrator.data.needs import Input, Labelled
+from orchestrator.record.events import SamplerName
 
 if TYPE_CHECKING:
     import numpy as np
@@ -95,7 +96,7 @@ class Preset:
     seeds: int | None = None
     confirm: int | None = None
     prune: bool | None = None
-    sampler: Literal["auto", "tpe", "random", "grid"] | None = None
+    sampler: SamplerName | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
 
 from orchestrator.errors import InputError
 from orchestrator.trial.leftovers import is_stateful
-from orchestrator.trial.stages import run_stage
+from orchestrator.trial.stages import given_parameters, run_stage
 from orchestrator.trial.training import Training
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ class Run:
         total_epochs: The length of a full training, for schedules. None without `--epochs`.
     """
 
-    def __init__(self, training: Training) -> None:
-        self._training = training
+    def __init__(self, training: Training, params: Mapping[str, Any]) -> None:
+        self._training, self._params = training, params
         self.seed = training.seed
         self.replicate = training.job.replicate
         self.fold = training.job.fold
@@ -92,8 +92,9 @@ class Run:
             seed=self.seed if seeded else None,
             cache=self._training.context.cache,
             device=self.device,
+            defer=self._training.job.defer and len(self._training.checkpoint.curve) == self._training.start,
         )
-        self._training.stages.append(use)
+        self._training.stages.append(use.model_copy(update={"given": given_parameters(self._params, arguments)}))
         return value
 
     @property

@@ -4,14 +4,16 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from orchestrator.home import stages_folder
 from orchestrator.record.events import StageUse
 from orchestrator.trial import storage
 from orchestrator.trial.fingerprint import fingerprint, path_digest
@@ -19,6 +21,11 @@ from orchestrator.trial.seeding import derive_seed, seeded
 from orchestrator.trial.source import installed_versions, is_library
 
 _NOT_INPUTS = ("/proc/", "/sys/", "/dev/")
+_PATIENCE_SECONDS = 0.3  # a stage that is done sooner is not worth another job
+
+
+class Deferred(BaseException):
+    """Unwinds a job whose stage another job is computing, so that its worker can do something else."""
 
 
 @dataclass
@@ -48,16 +55,22 @@ def stage_epochs(count: int) -> Iterator[int]:
 
 
 def run_stage(
-    function: Callable[..., Any], arguments: Mapping[str, Any], *, seed: int | None, cache: Path, device: str
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    *,
+    seed: int | None,
+    cache: Path,
+    device: str,
+    defer: bool = False,
 ) -> tuple[Any, StageUse]:
     """The function's result, from the cache if possible. A seed of None shares it among all seeds."""
     name = getattr(function, "__name__", type(function).__name__)
     key = fingerprint(function, sorted(arguments.items()), seed, installed_versions(), files=True)
-    path = cache / "stages" / key
+    path = stages_folder(cache) / key
     computed = False
     if (entry := _current(path)) is None:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(path.with_suffix(".lock")):  # the system frees it if its holder dies
+        with _held(path, defer=defer and _computing.get() is None):
             if computed := (entry := _current(path)) is None:
                 with seeded(derive_seed("stage", name, seed or 0), device):
                     storage.dump(_compute(function, arguments, cache), path)
@@ -65,7 +78,27 @@ def run_stage(
                 if (entry := storage.load(path)) is None:
                     raise TypeError(f"The result of the stage {name} cannot be read back. Return plain values.")
     assert entry is not None
+    with suppress(OSError):
+        os.utime(path)  # the cache drops what has gone unused the longest
     return entry.value, StageUse(name=name, key=key[:16], epochs=entry.epochs, seconds=entry.seconds, computed=computed)
+
+
+def given_parameters(params: Mapping[str, Any], arguments: Mapping[str, Any]) -> tuple[str, ...]:
+    """Those whose values are among a stage's arguments, or their fields. The search uses it to share stages."""
+    values = []
+    for argument in arguments.values():
+        fields = vars(argument) if hasattr(argument, "__dict__") and not hasattr(argument, "content_key") else argument
+        values += fields.values() if isinstance(fields, dict) else [argument]
+    plain = {(type(value) is bool, value) for value in values if isinstance(value, str | int | float | None)}
+    simple = {name: value for name, value in params.items() if not isinstance(value, list | dict)}
+    return tuple(name for name, value in simple.items() if (type(value) is bool, value) in plain)
+
+
+def _held(path: Path, *, defer: bool) -> AbstractContextManager[Any]:
+    try:  # the system frees the lock if its holder dies
+        return FileLock(path.with_suffix(".lock")).acquire(timeout=_PATIENCE_SECONDS if defer else -1)
+    except Timeout:
+        raise Deferred from None
 
 
 def _current(path: Path) -> _Entry | None:

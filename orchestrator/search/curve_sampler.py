@@ -1,0 +1,169 @@
+"""An Optuna sampler that models the score against the parameters and the epochs together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from optuna import Study
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler, RandomSampler
+from optuna.trial import FrozenTrial, TrialState
+from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
+
+from orchestrator.search.encoding import Conditions, Encoding, Point
+from orchestrator.search.model import Model, tame
+from orchestrator.search.observations import is_scored, observe
+
+_STARTUP = 8  # results before the model is asked
+_RANDOM_SHARE = 0.15
+_BEST_VARIED = 5
+_NEAR, _ANYWHERE = 400, 200  # candidates
+_OPTIMISM = 1.5  # the mean number of standard deviations added to a prediction, drawn anew for each proposal
+
+Guide = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    model: Model
+    guide: Guide  # the part of the score that earlier history explains
+    effort: float  # the highest that has two results
+    best: np.ndarray  # rows
+    tried: np.ndarray  # features
+    first_scores: np.ndarray
+
+
+class CurveSampler(BaseSampler):
+    """Reads each trial's intermediate values as scores at so many epochs, and a failed trial as the worst score.
+
+    Attributes, which may be set between trials:
+        kernel: The model's hyperparameters. They are fitted again every few trials, starting from these.
+        accepts: Passes or refuses a proposal. The best that it passes is the one made.
+        pinned: If there are any, a proposal agrees with one of these in the parameters that it names.
+        least_step: Scores from before this step are not to be trusted.
+    """
+
+    def __init__(
+        self, *, seed: int | None = None, conditions: Conditions | None = None, earlier: Sequence[Point] = ()
+    ) -> None:
+        """`earlier` are another study's parameters, best first. They count for as much as they turn out to explain."""
+        self.kernel: tuple[float, ...] = ()
+        self.accepts: Callable[[Point], bool] = lambda point: True
+        self.pinned: Sequence[Point] = ()
+        self.least_step = 0
+        self._conditions, self._earlier = conditions, earlier
+        self._space: dict[str, BaseDistribution] = {}
+        self.reseed_rng(seed)
+
+    def reseed_rng(self, seed: int | None = None) -> None:
+        self._random = np.random.default_rng(seed)
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        seen = {name: each for old in study.get_trials(deepcopy=False) for name, each in old.distributions.items()}
+        return {name: seen[name] for name in sorted(seen) if not seen[name].single()}
+
+    def sample_independent(self, study: Study, trial: FrozenTrial, name: str, distribution: BaseDistribution) -> Any:
+        return RandomSampler(int(self._random.integers(2**32))).sample_independent(study, trial, name, distribution)
+
+    def sample_relative(self, study: Study, trial: FrozenTrial, space: dict[str, BaseDistribution]) -> dict[str, Any]:
+        """Empty if `accepts` passes none of the candidates."""
+        if not space:
+            return {}
+        trials = study.get_trials(deepcopy=False)
+        with _threads().limit(limits=1):  # several would be slower at this size, and could round differently
+            self._use(space)
+            scored = sum(map(is_scored, trials))
+            if scored < _STARTUP // (2 if self._earlier else 1) or self._random.random() < _RANDOM_SHARE:
+                rows = self._legal(self._random.random((30, len(space))))
+            else:
+                refit = not self.kernel or len(trials) % _refits_every(scored) == 0
+                rows = self._by_promise(self._fit(study, refit=refit), trials)
+        return next(filter(self.accepts, map(self._encoding.point, rows)), {})
+
+    def estimate(self, study: Study, space: dict[str, BaseDistribution], points: Sequence[Point]) -> np.ndarray:
+        """What these are worth without their luck, on a scale of the model's own."""
+        with _threads().limit(limits=1):
+            self._use(space)
+            fitted, features = self._fit(study, refit=False), self._encoding.features(self._encoding.rows(points))
+            return fitted.model.mean(_at(features, fitted.effort)) + fitted.guide(features)
+
+    def _use(self, space: dict[str, BaseDistribution]) -> None:
+        if space == self._space:
+            return
+        self._space, self._encoding = space, Encoding(space, self._conditions)
+        self._history: Guide = lambda features: np.zeros(len(features))
+        if len(self._earlier) > 1:
+            features = self._encoding.features(self._encoding.rows(self._earlier))
+            model = Model(_at(features, 1), tame(-np.arange(len(features), dtype=float)), (), refit=True)
+            self._history = lambda features: model.mean(_at(features, 1))
+
+    def _fit(self, study: Study, *, refit: bool) -> _Fitted:
+        seen = observe(study, self.least_step)
+        rows = self._encoding.rows([trial.params for trial in seen.trials])
+        tried = self._encoding.features(rows)
+        features, tamed = tried[seen.owner], tame(seen.score)
+
+        # Least squares, drawn towards one half: history that misleads soon has no weight.
+        history = self._history(features)
+        centred = history - history.mean()
+        weight = max(0.0, (centred @ tamed + 1.0) / (centred @ centred + 2.0))
+        inputs = np.column_stack([features, seen.effort])
+        model = Model(inputs, tamed - weight * centred, self.kernel, refit=refit)
+        if refit:
+            self.kernel = model.kernel
+        best = np.vstack([rows[:_BEST_VARIED], *([self._encoding.rows(self._earlier[:2])] if self._earlier else [])])
+        effort = np.sort(seen.effort)[-2:].min()
+        return _Fitted(model, lambda features: weight * self._history(features), effort, best, tried, seen.first_scores)
+
+    def _by_promise(self, fitted: _Fitted, trials: Sequence[FrozenTrial]) -> np.ndarray:
+        random, width = self._random, len(self._space)
+        near = fitted.best[random.integers(len(fitted.best), size=_NEAR)]
+        moved = random.random(near.shape) < random.choice([min(1, 2 / width), 1.0], (len(near), 1))
+        steps = random.normal(size=near.shape) * random.choice([0.05, 0.15, 0.35], (len(near), 1))
+        afresh = np.isnan(near) | (moved & self._encoding.unordered & (random.random(near.shape) < 0.5))
+        near = np.where(afresh, random.random(near.shape), near + steps * (moved & ~self._encoding.unordered))
+        rows = self._legal(np.vstack([near, random.random((_ANYWHERE, width))]))
+
+        features = self._encoding.features(rows)
+        pending = [each.params for each in trials if each.state == TrialState.RUNNING and not is_scored(each)]
+        theirs = self._encoding.features(self._encoding.rows([each for each in pending if each]))
+        mean, sd = fitted.model.belief(_at(features, fitted.effort), _at(theirs, fitted.effort))
+        promise = mean + fitted.guide(features) + random.exponential(_OPTIMISM) * sd
+        stale = _likely_repeats(features, fitted.tried, fitted.first_scores)
+        return rows[np.lexsort((-promise, stale))]
+
+    def _legal(self, rows: np.ndarray) -> np.ndarray:
+        if self.pinned:
+            pins = self._encoding.rows(self.pinned)[self._random.integers(len(self.pinned), size=len(rows))]
+            rows = np.where(np.isnan(pins), rows, pins)
+        return self._encoding.legal(rows)
+
+
+def _refits_every(scored: int) -> int:
+    return 5 if scored < 30 else 10 if scored < 100 else 20
+
+
+def _likely_repeats(candidates: np.ndarray, tried: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Which candidates are so near to a trial that, going by other such neighbours, they would only repeat its score.
+
+    A smooth model cannot know that a trainable rounds a parameter or ignores part of its range.
+    """
+    apart = cdist(tried, tried) + np.diag(np.full(len(tried), np.inf))
+    order = apart.min(axis=1).argsort()
+    ties = (scores == scores[apart.argmin(axis=1)]) & np.isfinite(scores)
+    surplus = np.cumsum(ties[order] - 0.5)
+    if surplus.max() < 1:
+        return np.zeros(len(candidates), bool)
+    return cdist(candidates, tried).min(axis=1) <= apart.min(axis=1)[order[surplus.argmax()]]
+
+
+def _at(features: np.ndarray, effort: float) -> np.ndarray:
+    return np.column_stack([features, np.full(len(features), effort)])
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    return ThreadpoolController()
