@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tasks import Task
 
-from orchestrator.record.events import Defined, Definition, Event, Job, JobEnded, Limits, Reported, Started
+from orchestrator.record.events import Defined, Definition, Event, History, Job, JobEnded, Limits, Reported, Started
 from orchestrator.record.state import State
 from orchestrator.search.planner import Planner
 
@@ -30,13 +30,16 @@ def work(task: Task, state: State, job: Job) -> list[Any]:
     return [Reported(**ids, first=start, metrics=metrics), JobEnded(**ids, outcome=outcome, **counts)]
 
 
-def sweep(task: Task, seed: int, limits: Limits, workers: int = 1, **defined: Any) -> State:
-    """As for a user's own trainable, so the resume probe is charged too."""
+def begin(task: Task, seed: int, limits: Limits, sampler: str = "auto", history: History | None = None) -> State:
     shape = {"space": [task.space], "epochs": task.epochs, "seeds": task.seeds, "confirm": 0, "seed": seed}
-    definition = Definition(name="table", metric="score", mode="max", **shape)
-    state = State(Defined(id="table", code={}, definition=definition, **defined))
+    definition = Definition(name="table", metric="score", mode="max", sampler=sampler, **shape)
+    state = State(Defined(id="table", code={}, definition=definition, history=history))
     state.apply(Started(limits=limits))
-    planner, now = Planner(state), 0.0
+    return state
+
+
+def drive(task: Task, planner: Planner, workers: int) -> None:
+    state, now = planner.state, 0.0
     busy: list[tuple[float, int, list[Event]]] = []
     while True:
         while len(busy) < workers and (events := planner.plan(now, workers)):
@@ -45,14 +48,16 @@ def sweep(task: Task, seed: int, limits: Limits, workers: int = 1, **defined: An
             results = work(task, state, events[-1].job)
             heapq.heappush(busy, (now + results[-1].seconds, events[-1].job.id, results))
         if not busy:
-            return state
+            return
         now, _, results = heapq.heappop(busy)
         for event in results:
             state.apply(event)
 
 
-def run_ours(task: Task, seed: int, budget: int, workers: int, **defined: Any) -> float:
-    state = sweep(task, seed, Limits(budget=budget), workers, **defined)
+def run_ours(task: Task, seed: int, budget: int, workers: int, history: History | None = None) -> float:
+    """As for a user's own trainable, so the resume probe is charged too."""
+    state = begin(task, seed, Limits(budget=budget), history=history)
+    drive(task, Planner(state), workers)
     assert state.chosen
     # Only a leader that diverges late, so that another must be finished, may overdraw a budget.
     assert state.epochs.total() <= budget or any(trial.fault for trial in state.trials)
