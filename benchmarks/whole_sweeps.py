@@ -62,7 +62,9 @@ def main() -> None:
             seconds, params = timed_winner(contestant, SETS[name], given.seed, isolate)
             print(name, contestant, f"{seconds:.0f} s", params, file=sys.stderr, flush=True)
             scores = on_fresh_seeds(SETS[name], params, given.seed)
-            print(f"| {name} | {contestant} | {seconds:.0f} s | {fmean(scores):.3f} ± {stdev(scores):.3f} |", flush=True)
+            print(
+                f"| {name} | {contestant} | {seconds:.0f} s | {fmean(scores):.3f} ± {stdev(scores):.3f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ def train(params: Params, run: Run) -> None:
     training.train(params, run)
 
 
-def predict(params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str) -> np.ndarray | Decided:
+def predict(
+    params: Params, state: Mapping[str, Any], inputs: Mapping[str, np.ndarray], device: str
+) -> np.ndarray | Decided:
     from . import prediction
 
     return prediction.predict(params, state, inputs, device)

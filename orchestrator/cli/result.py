@@ -48,13 +48,13 @@ def show_result(summary: dict[str, Any]) -> None:
 
 
 def _savings(saved: dict[str, Any]) -> list[str]:
-    stages = [counted(saved["stage_epochs"], "epoch")] * bool(saved["stage_epochs"]) + [
-        duration(saved["stage_seconds"])
-    ]
+    stages = duration(saved["stage_seconds"])
+    if saved["stage_epochs"]:
+        stages = f"{counted(saved['stage_epochs'], 'epoch')} ({stages})"
     parts = {
         f"{counted(saved['pruning_epochs'], 'epoch')} by pruning": saved["pruning_epochs"],
         f"{counted(saved['seed_epochs'], 'epoch')} by giving seeds to contenders only": saved["seed_epochs"],
-        f"{' or '.join(stages)} by reusing stages": saved["stage_epochs"] or saved["stage_seconds"] >= 1,
+        f"{stages} by reusing stages": saved["stage_epochs"] or saved["stage_seconds"] >= 1,
     }
     return [f"Saved {', '.join(part for part, some in parts.items() if some)}."] if any(parts.values()) else []
 

@@ -4,15 +4,19 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.record.events import History
-from orchestrator.record.log import read_state
+from orchestrator.record.log import RECORD, read_state
 from orchestrator.record.state import State
 from orchestrator.record.trials import Trial
 
 _MOST_KEPT = 150
 
 
-def read_history(folder: Path) -> tuple[str, History]:
-    """The earlier sweep's id and history."""
+def read_history(folder: Path, out: Path | None) -> tuple[str, History]:
+    """The earlier sweep's id and history. If that sweep is gone, the one in `out` goes on with its own copy."""
+    if not (folder / RECORD).exists() and out and (out / RECORD).exists():
+        begun = read_state(out)
+        if begun.definition.warm_start and begun.history:
+            return begun.definition.warm_start, begun.history
     state = read_state(folder)
     history = history_of(state)
     if not history.configurations:

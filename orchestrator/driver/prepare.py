@@ -57,7 +57,7 @@ def prepare(trainable: Trainable, options: Options) -> Sweep:
     resources = share_out(this_machine(), 1 if options.local else options.workers, options.cpus, options.gpus)
     history = None
     if options.warm_start:
-        earlier, history = read_history(options.warm_start)
+        earlier, history = read_history(options.warm_start, options.out)
         definition = definition.model_copy(update={"warm_start": earlier})
     cache = make_cache()
     if cohort := cohort_for(target, space, options, cache, history.split if history else None):

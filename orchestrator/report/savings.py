@@ -13,12 +13,9 @@ def savings(state: State) -> dict[str, float]:
         for replicate in range(definition.seeds):
             for fold in range(definition.folds):
                 training = trial.trainings.get((replicate, fold))
-                left = (
-                    0
-                    if training and training.outcome == "complete"
-                    else length - len(training.best if training else ())
-                )
-                pruning, seeds = pruning + left * (replicate == 0), seeds + left * (replicate > 0)
+                if training is None or training.outcome != "complete":
+                    left = length - len(training.best if training else ())
+                    pruning, seeds = pruning + left * (replicate == 0), seeds + left * (replicate > 0)
     return {
         "pruning_epochs": pruning,
         "seed_epochs": seeds,

@@ -77,7 +77,9 @@ class Planner:
         if found := self._first(step for step in steps if leaves_room(allowance.cost_of(step))):
             return found
         entry = self.levels[first_trusted(standings)].epochs
-        return self._propose(entry) if leaves_room(allowance.cost(None, 0, 0, entry)) or not self.state.trials else []
+        if leaves_room(allowance.cost(None, 0, 0, entry)):
+            return self._propose(entry)
+        return [] if self.state.trials else self._propose(None)
 
     def _search_unpruned(self) -> list[Event]:
         state, definition = self.state, self.state.definition

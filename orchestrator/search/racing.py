@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 
 from orchestrator.record.trials import Trial
 from orchestrator.search.ladder import LEADERS, MOST_CONTENDERS
@@ -50,4 +51,18 @@ def _contenders(standings: Standings, estimate: Estimator) -> list[Trial]:
         close = [close[index] for index in sorted(range(len(close)), key=lambda index: -worth[index])]
     racing = {each.trial for each in ranked.estimates if each.trial.id in standings.reseeded}
     joining = [trial for trial in close if trial not in racing][: max(0, most - len(racing))]
-    return [trial for trial in close if trial in racing or trial in joining or trial is leader.trial]
+    going_on = [trial for trial in close if trial in racing or trial in joining or trial is leader.trial]
+    return going_on + (_challenger(ranked, racing) if len(racing) < 2 * most_contenders(standings) else [])
+
+
+def _challenger(ranked: Ranking, racing: set[Trial]) -> list[Trial]:
+    """The best of the others, if the leader's own mean has fallen a standard error below its one score.
+
+    When every contender falls on a later seed, either that seed is unkind to all or they were all lucky on the first.
+    """
+    leader = ranked.estimates[0]
+    other = next((each for each in ranked.estimates if each.trial not in racing), None)
+    if other is None or other is leader or any(len(trial.searched) < 2 for trial in racing):
+        return []
+    unadjusted = fmean(leader.trial.scores(range(leader.trial.definition.seeds)).values())
+    return [other.trial] if other.mean - unadjusted > ranked.error(leader) else []

@@ -51,7 +51,9 @@ def test_a_resumed_training_is_bit_identical(project):
     assert len(resumed) == sum(trial["epochs"] for trial in project.summary()["trials"]) + 6  # the probe's
     project.sweep(*command, "--no-prune", "--local", "--out", "unbroken")
     assert set(resumed) < set(project.witnessed()[len(resumed) :])
-    weights = [(project.path / out / "model/seed-0-fold-0.safetensors").read_bytes() for out in ("out", "unbroken")]
+    winner = project.summary()["best"]["params"]["x"]
+    project.sweep(*command, "--no-prune", "--local", "--out", "alone", "--set", f"x={winner}")
+    weights = [(project.path / out / "model/seed-0-fold-0.safetensors").read_bytes() for out in ("out", "alone")]
     assert weights[0] == weights[1]
 
 

@@ -16,10 +16,11 @@ def rising(params, replicate, fold, epoch):
 class Simulation:
     """The real planner and state, with workers that read scores off a function and take a second an epoch."""
 
-    def __init__(self, curve=rising, space=None, trusted=True, **definition):
+    def __init__(self, curve=rising, space=None, trusted=True, history=None, **definition):
         usual = {"name": "n", "metric": "score", "mode": "max", "epochs": 27, "seeds": 1, "confirm": 0}
         space = space or {"x": {"low": 0, "high": 1}}
-        defined = Defined(at=0, id="id", code={}, definition=Definition(space=[space], **usual | definition))
+        definition = Definition(space=[space], **usual | definition)
+        defined = Defined(at=0, id="id", code={}, definition=definition, history=history)
         self.curve, self.trusted, self.now = curve, trusted, 0.0
         self.events, self.state = [defined], State(defined)
         self.done = []  # jobs, in the order in which they ended

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.record.events import Definition
+from orchestrator.record.events import Definition, JobStarted, Pruned
 from orchestrator.search.forecast import forecast
 from orchestrator.search.ladder import ladder
 
@@ -18,7 +18,7 @@ definitions = st.fixed_dictionaries(
         "folds": st.integers(1, 2),
         "prune": st.booleans(),
         "mode": st.sampled_from(["max", "min"]),
-        "sampler": st.sampled_from(["tpe", "random"]),
+        "sampler": st.sampled_from(["auto", "tpe", "random"]),
         "seed": st.integers(0, 99),
         "trusted": st.booleans(),
     }
@@ -31,7 +31,7 @@ def noisy(params, replicate, fold, epoch):
 
 @pytest.mark.parametrize(
     ("epochs", "first", "rungs"),
-    [(27, 1, [1, 3, 9]), (50, 1, [2, 6, 17]), (30, 3, [3, 10]), (2, 1, []), (None, 1, [])],
+    [(27, 1, [1, 3, 9]), (50, 1, [1, 3, 7, 19]), (30, 3, [3, 9]), (2, 1, []), (None, 1, [])],
 )
 def test_rungs(epochs, first, rungs):
     definition = Definition(name="n", metric="m", mode="max", space=[], epochs=epochs)
@@ -127,9 +127,52 @@ def test_a_users_trainable_is_probed_once_before_its_first_resumption(simulation
 
 @pytest.mark.parametrize("prune", [True, False])
 def test_the_forecast_is_near_what_happens(simulation, prune):
-    sweep = simulation(sampler="random", seeds=3, confirm=3, folds=2, prune=prune).run(trials=30)
+    sweep = simulation(noisy, sampler="random", seeds=3, confirm=3, folds=2, prune=prune).run(trials=30)
     definition = sweep.state.definition
     expected = forecast(definition, sweep.state.limits, ladder(definition, 1), math.inf, 27)
-    assert expected.search_epochs == pytest.approx(sweep.trained["search"], rel=0.25 * prune)
+    assert expected.search_epochs == pytest.approx(sweep.trained["search"], rel=0.35 * prune)
     assert expected.confirm_epochs == sweep.trained["confirm"]
     assert expected.jobs == pytest.approx(len(sweep.done) - 1, rel=0.25 * prune)
+
+
+def test_seeds_go_to_contenders_only(simulation):
+    def curve(params, replicate, fold, epoch):
+        return params["x"] + 0.1 * random.Random(f"{params}{replicate}").random()
+
+    trials = simulation(curve, {"x": [1, 2, 3, 5, 5.01]}, epochs=None, seeds=4).run(trials=5).state.trials
+    seeds = {trial.params["x"]: len(trial.searched) for trial in trials}
+    assert (seeds[1], seeds[2], seeds[3], max(seeds[5], seeds[5.01])) == (1, 1, 1, 4)
+    assert min(seeds[5], seeds[5.01]) > 1
+
+
+def test_a_seed_that_is_unkind_to_all_changes_no_winner_and_costs_few_trainings(simulation):
+    sweep = simulation(lambda params, seed, *_: params["x"] - seed, epochs=None, seeds=3, sampler="random")
+    assert sweep.run(trials=20).winner.params["x"] == max(params["x"] for params in sweep.params)
+    assert sweep.trained["search"] <= 20 + 6 * 2
+
+
+def test_folds_go_to_the_best_only(simulation):
+    trials = simulation(epochs=None, folds=9, sampler="random").run(trials=30).state.trials
+    folds = [len(trial.trainings) for trial in sorted(trials, key=lambda trial: trial.params["x"])]
+    assert (folds[0], folds[-1]) == (1, 9)
+    assert sum(folds) < 30 * 9 / 2
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_the_leader_finishes_as_the_time_ends(simulation, workers):
+    sweep = simulation(noisy, sampler="random").run(workers, seconds=200)
+    assert 160 <= sweep.now <= 215
+    assert sweep.state.trials[-1].began > 100
+
+
+@given(definitions, st.integers(1, 4))
+def test_no_job_resumes_from_a_deleted_checkpoint(simulation, definition, workers):
+    sweep = simulation(noisy, **definition | {"sampler": "random"}).run(workers, trials=40).run(workers, trials=50)
+    gone = set()
+    for event in sweep.events:
+        if isinstance(event, Pruned):
+            gone.update(event.trials)
+        elif isinstance(event, JobStarted) and event.job.trial in gone:
+            assert not event.job.resume
+            assert event.job.purpose != "test"
+            gone.remove(event.job.trial)

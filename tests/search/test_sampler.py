@@ -30,12 +30,13 @@ def test_the_seed_decides_the_proposals(simulation, sampler):
 
 @pytest.mark.parametrize("mode", ["max", "min"])
 @pytest.mark.parametrize("epochs", [1, 27])
-def test_tpe_closes_in_on_the_optimum(simulation, mode, epochs):
+@pytest.mark.parametrize("sampler", ["auto", "tpe"])
+def test_a_sampler_closes_in_on_the_optimum(simulation, mode, epochs, sampler):
     def curve(params, *_):
         return abs(math.log10(params["x"]) + 3) * (1 if mode == "min" else -1)
 
     space = {"x": {"low": 1e-8, "high": 1, "log": True}}
-    late = simulation(curve, space, mode=mode, epochs=epochs).run(trials=60).params[40:]
+    late = simulation(curve, space, mode=mode, epochs=epochs, sampler=sampler).run(trials=60).params[40:]
     assert median(abs(math.log10(params["x"]) + 3) for params in late) < 0.7  # 2 for random search
 
 

@@ -29,7 +29,7 @@ def free_port():
 
 
 def test_runs_are_nested_and_mean_curves_stay_true_when_a_sweep_is_extended(tune, project):
-    space = {"x": [10, 20], "fixed": "same"}
+    space = {"x": [19.75, 20], "fixed": "same"}
     options = {"epochs": 2, "seeds": 3, "confirm": 1, "tracking_uri": None}
     tune(seeded_curve, space, budget=4, **options)
     client = project.client()
@@ -42,7 +42,7 @@ def test_runs_are_nested_and_mean_curves_stay_true_when_a_sweep_is_extended(tune
     assert json.loads(parent.data.tags["orchestrator.best_params"]) == {"x": 20, "fixed": "same"}
     assert len(project.runs("trial")) == 2
     for child in project.runs("trial"):
-        x = int(child.data.params["x"])
+        x = json.loads(child.data.params["x"])
         assert child.info.run_name.endswith(f": x={x}")
         assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
         assert [child.data.metrics[f"score.{kind}"] for kind in ("mean", "sd", "n")] == [x + 2, 1, 3]
