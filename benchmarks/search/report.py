@@ -63,7 +63,9 @@ def means_table(runs: pd.Series) -> str:
 def claims_table(scores: pd.Series) -> str:
     lines = ["| Suite | Workers | Ours at | Peer | At | Ours less the peer's, paired |", "|---" * 6 + "|"]
     for suite, workers, ours, theirs, named in CLAIMS:
-        if (suite, workers, "ours", ours) not in scores:
+        if (suite, workers, "ours", ours) not in scores or not any(
+            (suite, workers, peer, theirs) in scores for peer in ([named] if named else list(NAMES)[1:])
+        ):
             continue
         runs = scores[suite, workers]
         peers = runs.drop("ours").xs(theirs, level="budget").groupby(["search", "task"]).mean()
