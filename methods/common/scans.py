@@ -37,9 +37,12 @@ class Shards:
     pieces: Sequence[np.ndarray]
     content_key: tuple[str, Stack]  # spares a stage that is given these rows from hashing them
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
+    def views(self, rows: np.ndarray) -> list[np.ndarray]:
         length = len(self.pieces[0])
-        return np.stack([self.pieces[row // length][row % length] for row in rows.tolist()])
+        return [self.pieces[row // length][row % length] for row in rows.tolist()]
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return np.array(self.views(rows))
 
 
 def prepared(run: Run, part: Part, stack: Stack) -> Shards:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from ..common.loop import adam, descend
 from ..common.scans import Shards, as_floats, on_device
-from .augmentation import flip_together, random_gamma, random_noise
+from .augmentation import random_gamma, random_noise, stacked_with_flips
 from .networks import Model, Scans
 from .variants import Kind
 
@@ -26,20 +26,16 @@ class Source:
     device: str
 
     def scans(self, rows: np.ndarray) -> Scans:
-        return {kind: as_floats(each) for kind, each in self._stored(rows).items()}
+        return {kind: as_floats(on_device(each.take(rows), self.device)) for kind, each in self.shards.items()}
 
     def batch(self, rows: np.ndarray) -> tuple[Scans, Tensor]:
         """Augmented scans, and their classes."""
-        stored = self._stored(rows)
-        flip_together(list(stored.values()))
-        scans = {kind: as_floats(each) for kind, each in stored.items()}
+        flipped = stacked_with_flips([each.views(rows) for each in self.shards.values()])
+        scans = {kind: as_floats(on_device(each, self.device)) for kind, each in zip(self.shards, flipped, strict=True)}
         for each in scans.values():
             random_gamma(each)
             random_noise(each)
         return scans, on_device(self.target[rows], self.device)
-
-    def _stored(self, rows: np.ndarray) -> Scans:
-        return {kind: on_device(shards.take(rows), self.device) for kind, shards in self.shards.items()}
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:

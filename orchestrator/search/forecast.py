@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from orchestrator.record.events import Definition, Limits
 from orchestrator.record.state import State
-from orchestrator.search.ladder import FINALISTS, REDUCTION, Level, fewest_promoted
-
-_USUAL_CONTENDERS = 2
+from orchestrator.search.ladder import FINALISTS, LEADERS, REDUCTION, Level, fewest_promoted
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ def forecast(definition: Definition, limits: Limits, levels: list[Level], size: 
         jobs += climbing * (level.folds - folds_done)
         epochs += climbing * (cost - paid)
         paid, folds_done = cost, 0 if level.epochs else level.folds
-    more = (min(trials, _USUAL_CONTENDERS) if definition.prune else trials) * (definition.seeds - 1) * folds
+    more = (min(trials, LEADERS) if definition.prune else trials) * (definition.seeds - 1) * folds
     return Forecast(trials, jobs + more + confirm_jobs, epochs + more * length, confirm_jobs * length)
 
 

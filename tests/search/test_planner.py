@@ -127,7 +127,10 @@ def test_a_users_trainable_is_probed_once_before_its_first_resumption(simulation
 
 @pytest.mark.parametrize("prune", [True, False])
 def test_the_forecast_is_near_what_happens(simulation, prune):
-    sweep = simulation(noisy, sampler="random", seeds=3, confirm=3, folds=2, prune=prune).run(trials=30)
+    def swayed_by_seeds(params, replicate, fold, epoch):
+        return params["x"] + random.Random(f"{params}{replicate}").random()
+
+    sweep = simulation(swayed_by_seeds, sampler="random", seeds=3, confirm=3, folds=2, prune=prune).run(trials=30)
     definition = sweep.state.definition
     expected = forecast(definition, sweep.state.limits, ladder(definition, 1), math.inf, 27)
     assert expected.search_epochs == pytest.approx(sweep.trained["search"], rel=0.35 * prune)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from orchestrator_methods.common.scans import Shards
-from orchestrator_methods.fusion.augmentation import flip_together, random_gamma, random_noise
+from orchestrator_methods.fusion.augmentation import random_gamma, random_noise, stacked_with_flips
 from orchestrator_methods.fusion.steps import Source
 
 
@@ -16,7 +16,7 @@ def test_image_and_volume_flip_alike_and_depth_never():
     image = torch.arange(4.0).view(2, 2).repeat(200, 1, 1, 1)
     depth = 10 * torch.arange(3.0).view(3, 1, 1)
     volume = image.unsqueeze(2) + depth
-    flip_together([image, volume])
+    image, volume = map(torch.from_numpy, stacked_with_flips([image.numpy(), volume.numpy()]))
     assert torch.equal(volume, image.unsqueeze(2) + depth)
     corners, counts = image[:, 0, 0, 0].unique(return_counts=True)
     assert corners.tolist() == [0, 1, 2, 3]
