@@ -28,8 +28,8 @@ def plan_lines(sweep: Sweep) -> list[str]:
     searched = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
     lines.append(f"Space: {searched or 'all fixed'}" + (f" ({counted(size, 'point')})" if size < 1e9 else ""))
     if sweep.history:
-        known = counted(len(sweep.history.configurations), "configuration")
-        lines.append(f"Warm start: {known} from {sweep.options.warm_start}")
+        earlier = counted(len(sweep.history.configurations), "configuration")
+        lines.append(f"Warm start: {earlier} from {sweep.options.warm_start}")
     bounds = [
         counted(limits.trials, "configuration") if limits.trials else "",
         counted(limits.budget, "epoch") if limits.budget else "",

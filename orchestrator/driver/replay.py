@@ -66,7 +66,7 @@ def replay_trial(
 
 
 def _target(state: State, trainable: Trainable | None, accept_code_change: bool) -> Target:
-    if not (trainable := trainable or (state.origin and state.origin.trainable)):
+    if not (trainable := trainable or (state.origin.trainable if state.origin else None)):
         raise InputError("This sweep was given a function, not its name. Call orchestrator.replay with that function.")
     target = find_target(trainable)
     if target.code != state.code and not accept_code_change:

@@ -60,7 +60,8 @@ class _Axis:
         self._range = IntDistribution(0, len(self.choices) - 1) if self.choices else distribution
         assert isinstance(self._range, IntDistribution | FloatDistribution)
         self._low, self._high, self._step, log = self._range.low, self._range.high, self._range.step, self._range.log
-        self._warp, self._unwarp = (np.log, np.exp) if log else (np.asarray, np.asarray)
+        self._warp: Callable[..., Any] = np.log if log else np.asarray
+        self._unwarp: Callable[..., Any] = np.exp if log else np.asarray
         margin = (self._step or 0) / 2  # so that the end values get their share
         self._start = self._warp(self._low - margin)
         self._width = self._warp(self._high + margin) - self._start or 1.0

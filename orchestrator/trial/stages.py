@@ -85,7 +85,7 @@ def run_stage(
 
 def given_parameters(params: Mapping[str, Any], arguments: Mapping[str, Any]) -> tuple[str, ...]:
     """Those whose values are among a stage's arguments, or their fields. The search uses it to share stages."""
-    values = []
+    values: list[Any] = []
     for argument in arguments.values():
         fields = vars(argument) if hasattr(argument, "__dict__") and not hasattr(argument, "content_key") else argument
         values += fields.values() if isinstance(fields, dict) else [argument]

@@ -115,3 +115,12 @@ def test_a_stored_record_of_format_1_opens_whole(tmp_path):
     }
     assert summary["best"]["params"] == {"x": 5}
     assert (summary["best"]["validation"]["mean"], summary["best"]["test"]["auc"]["mean"]) == (7, 0.5)
+
+
+def test_a_stored_warm_start_of_format_1_opens_whole(tmp_path):
+    shutil.copy(Path(__file__).with_name("format_1_warm.jsonl"), tmp_path / RECORD)
+    state = read_state(tmp_path)
+    assert (state.status, len(state.trials), len(state.history.configurations)) == ("finished", 14, 2)
+    assert state.trials[0].params == state.history.configurations[0]
+    assert state.kernel
+    assert any(trial.pruned for trial in state.trials)
