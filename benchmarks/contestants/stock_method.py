@@ -72,6 +72,7 @@ results = tune.Tuner(
         search_alg=Repeater(OptunaSearch(seed=seed, points_to_evaluate=[first]), SEEDS),
         num_samples=SEEDS * sweep.limits.trials,
         reuse_actors=True,
+        max_concurrent_trials=int(ray.cluster_resources()["CPU"]),
     ),
     run_config=tune.RunConfig(
         storage_path=str(Path.cwd() / "tune"),
