@@ -19,6 +19,7 @@ from orchestrator.search.observations import is_scored, observe
 
 _STARTUP = 8  # results before the model is asked
 _RANDOM_SHARE = 0.15
+_TOLERATED_REPEATS = 0.1  # the chance of one, above which a candidate comes last
 _BEST_VARIED = 5
 _NEAR, _ANYWHERE = 400, 200  # candidates
 _OPTIMISM = 1.5  # the mean number of standard deviations added to a prediction, drawn anew for each proposal
@@ -147,14 +148,16 @@ def _refits_every(scored: int) -> int:
 
 
 def _likely_repeats(candidates: np.ndarray, tried: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Which candidates are so near to a trial that, going by other such neighbours, they would only repeat its score.
+    """Which candidates are so near to a trial that, going by other such neighbours, they may only repeat its score.
 
     A smooth model cannot know that a trainable rounds a parameter or ignores part of its range.
     """
     apart = cdist(tried, tried) + np.diag(np.full(len(tried), np.inf))
     order = apart.min(axis=1).argsort()
     ties = (scores == scores[apart.argmin(axis=1)]) & np.isfinite(scores)
-    surplus = np.cumsum(ties[order] - 0.5)
+    # A coarse metric ties anywhere, which says nothing about distance.
+    anywhere = ((scores[:, None] == scores) & np.isfinite(apart + scores)).mean()
+    surplus = np.cumsum(ties[order] - min(0.5, _TOLERATED_REPEATS + 3 * anywhere))
     if surplus.max() < 1:
         return np.zeros(len(candidates), bool)
     return cdist(candidates, tried).min(axis=1) <= apart.min(axis=1)[order[surplus.argmax()]]
