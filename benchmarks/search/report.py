@@ -56,7 +56,9 @@ def means_table(runs: pd.Series) -> str:
     for search in (name for name in NAMES if name in runs):
         own = runs[search]
         cells = [shown(own[budget]) if budget in own else "" for budget in budgets]
-        lines.append(f"| {NAMES[search]} | {len(own.index.unique('repeat'))} | {' | '.join(cells)} |")
+        counts = own.groupby(["budget", "task"]).size()
+        repeats = " to ".join(map(str, sorted({counts.min(), counts.max()})))
+        lines.append(f"| {NAMES[search]} | {repeats} | {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

@@ -22,7 +22,8 @@ _RANDOM_SHARE = 0.15
 _TOLERATED_REPEATS = 0.1  # the chance of one, above which a candidate comes last
 _BEST_VARIED = 5
 _NEAR, _ANYWHERE = 400, 200  # candidates
-_OPTIMISM = 1.5  # the mean number of standard deviations added to a prediction, drawn anew for each proposal
+_REFINEMENTS, _REFINED = 2, 100  # rounds of further candidates around the most promising
+_OPTIMISM = 3  # the mean number of standard deviations added to a prediction, drawn anew for each proposal
 
 Guide = Callable[[np.ndarray], np.ndarray]
 
@@ -120,21 +121,38 @@ class CurveSampler(BaseSampler):
         return _Fitted(model, lambda features: weight * self._history(features), effort, best, tried, seen.first_scores)
 
     def _by_promise(self, fitted: _Fitted, trials: Sequence[FrozenTrial]) -> np.ndarray:
+        encoding, rows = self._encoding, self._candidates(fitted.best)
+        pending = [each.params for each in trials if each.state == TrialState.RUNNING and not is_scored(each)]
+        theirs = _at(encoding.features(encoding.rows([each for each in pending if each])), fitted.effort)
+        optimism = self._random.exponential(_OPTIMISM)
+
+        def rated(rows: np.ndarray) -> np.ndarray:
+            features = encoding.features(rows)
+            mean, sd = fitted.model.belief(_at(features, fitted.effort), theirs)
+            return mean + fitted.guide(features) + optimism * sd
+
+        promise = rated(rows)
+        for _ in range(_REFINEMENTS):
+            more = self._varied(rows[np.argsort(-promise)[:_BEST_VARIED]])
+            rows, promise = np.vstack([rows, more]), np.concatenate([promise, rated(more)])
+        stale = _likely_repeats(encoding.features(rows), fitted.tried, fitted.first_scores)
+        return rows[np.lexsort((-promise, stale))]
+
+    def _candidates(self, best: np.ndarray) -> np.ndarray:
         random, width = self._random, len(self._space)
-        near = fitted.best[random.integers(len(fitted.best), size=_NEAR)]
+        near = best[random.integers(len(best), size=_NEAR)]
         moved = random.random(near.shape) < random.choice([min(1, 2 / width), 1.0], (len(near), 1))
         steps = random.normal(size=near.shape) * random.choice([0.05, 0.15, 0.35], (len(near), 1))
         afresh = np.isnan(near) | (moved & self._encoding.unordered & (random.random(near.shape) < 0.5))
         near = np.where(afresh, random.random(near.shape), near + steps * (moved & ~self._encoding.unordered))
-        rows = self._legal(np.vstack([near, random.random((_ANYWHERE, width))]))
+        return self._legal(np.vstack([near, random.random((_ANYWHERE, width))]))
 
-        features = self._encoding.features(rows)
-        pending = [each.params for each in trials if each.state == TrialState.RUNNING and not is_scored(each)]
-        theirs = self._encoding.features(self._encoding.rows([each for each in pending if each]))
-        mean, sd = fitted.model.belief(_at(features, fitted.effort), _at(theirs, fitted.effort))
-        promise = mean + fitted.guide(features) + random.exponential(_OPTIMISM) * sd
-        stale = _likely_repeats(features, fitted.tried, fitted.first_scores)
-        return rows[np.lexsort((-promise, stale))]
+    def _varied(self, rows: np.ndarray) -> np.ndarray:
+        """Long steps along a few axes, which reach the bounds where an optimum often lies."""
+        random = self._random
+        rows = rows[random.integers(len(rows), size=_REFINED)]
+        rows = np.where(np.isnan(rows), random.random(rows.shape), rows)
+        return self._legal(rows + 0.3 * random.normal(size=rows.shape) * (random.random(rows.shape) < 0.4))
 
     def _legal(self, rows: np.ndarray) -> np.ndarray:
         if self.pinned:

@@ -90,7 +90,7 @@ def _kernel(logarithms: Sequence[float]) -> Kernel:
 
 def _prior(columns: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean and sd of the logarithm of each hyperparameter. Length scales grow with the number of columns."""
-    length = 0.35 * columns**0.5
+    length = 0.8 * columns**0.5
     return np.log([1.0, *[length] * columns, 2.0, 0.03, 0.02]), np.array([*[1.0] * (columns + 2), 1.5, 1.5])
 
 
