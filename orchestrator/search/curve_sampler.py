@@ -10,16 +10,15 @@ from optuna import Study
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import FrozenTrial, TrialState
-from scipy.spatial.distance import cdist
 from threadpoolctl import ThreadpoolController
 
 from orchestrator.search.encoding import Conditions, Encoding, Point
 from orchestrator.search.model import Model, tame
-from orchestrator.search.observations import is_scored, observe
+from orchestrator.search.neighbours import likely_failures, likely_repeats
+from orchestrator.search.observations import Observations, is_scored, observe
 
 _STARTUP = 8  # results before the model is asked
 _RANDOM_SHARE = 0.15
-_TOLERATED_REPEATS = 0.1  # the chance of one, above which a candidate comes last
 _BEST_VARIED = 5
 _NEAR, _ANYWHERE = 400, 200  # candidates
 _REFINEMENTS, _REFINED = 2, 100  # rounds of further candidates around the most promising
@@ -35,7 +34,7 @@ class _Fitted:
     effort: float  # the highest that has two results
     best: np.ndarray  # rows
     tried: np.ndarray  # features
-    first_scores: np.ndarray
+    seen: Observations
 
 
 class CurveSampler(BaseSampler):
@@ -118,25 +117,30 @@ class CurveSampler(BaseSampler):
             self.kernel = model.kernel
         best = np.vstack([rows[:_BEST_VARIED], *([self._encoding.rows(self._earlier[:2])] if self._earlier else [])])
         effort = np.sort(seen.effort)[-2:].min()
-        return _Fitted(model, lambda features: weight * self._history(features), effort, best, tried, seen.first_scores)
+        return _Fitted(model, lambda features: weight * self._history(features), effort, best, tried, seen)
 
     def _by_promise(self, fitted: _Fitted, trials: Sequence[FrozenTrial]) -> np.ndarray:
         encoding, rows = self._encoding, self._candidates(fitted.best)
+        entry = fitted.seen.effort.min()
         pending = [each.params for each in trials if each.state == TrialState.RUNNING and not is_scored(each)]
-        theirs = _at(encoding.features(encoding.rows([each for each in pending if each])), fitted.effort)
+        theirs = _at(encoding.features(encoding.rows([each for each in pending if each])), entry)
         optimism = self._random.exponential(_OPTIMISM)
 
         def rated(rows: np.ndarray) -> np.ndarray:
             features = encoding.features(rows)
-            mean, sd = fitted.model.belief(_at(features, fitted.effort), theirs)
-            return mean + fitted.guide(features) + optimism * sd
+            # Only doubt that a new trial's first score would settle counts. Doubt about the end of a training
+            # that never gets promoted would draw proposals to the same place for ever.
+            doubt = fitted.model.sd(_at(features, entry), theirs)
+            return fitted.model.mean(_at(features, fitted.effort)) + fitted.guide(features) + optimism * doubt
 
         promise = rated(rows)
         for _ in range(_REFINEMENTS):
             more = self._varied(rows[np.argsort(-promise)[:_BEST_VARIED]])
             rows, promise = np.vstack([rows, more]), np.concatenate([promise, rated(more)])
-        stale = _likely_repeats(encoding.features(rows), fitted.tried, fitted.first_scores)
-        return rows[np.lexsort((-promise, stale))]
+        features, failed = encoding.features(rows), [trial.state == TrialState.FAIL for trial in fitted.seen.trials]
+        wasted = likely_repeats(features, fitted.tried, fitted.seen.first_scores)
+        wasted |= likely_failures(features, fitted.tried, np.array(failed))
+        return rows[np.lexsort((-promise, wasted))]
 
     def _candidates(self, best: np.ndarray) -> np.ndarray:
         random, width = self._random, len(self._space)
@@ -163,22 +167,6 @@ class CurveSampler(BaseSampler):
 
 def _refits_every(scored: int) -> int:
     return 5 if scored < 30 else 10 if scored < 100 else 20
-
-
-def _likely_repeats(candidates: np.ndarray, tried: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Which candidates are so near to a trial that, going by other such neighbours, they may only repeat its score.
-
-    A smooth model cannot know that a trainable rounds a parameter or ignores part of its range.
-    """
-    apart = cdist(tried, tried) + np.diag(np.full(len(tried), np.inf))
-    order = apart.min(axis=1).argsort()
-    ties = (scores == scores[apart.argmin(axis=1)]) & np.isfinite(scores)
-    # A coarse metric ties anywhere, which says nothing about distance.
-    anywhere = ((scores[:, None] == scores) & np.isfinite(apart + scores)).mean()
-    surplus = np.cumsum(ties[order] - min(0.5, _TOLERATED_REPEATS + 3 * anywhere))
-    if surplus.max() < 1:
-        return np.zeros(len(candidates), bool)
-    return cdist(candidates, tried).min(axis=1) <= apart.min(axis=1)[order[surplus.argmax()]]
 
 
 def _at(features: np.ndarray, effort: float) -> np.ndarray:

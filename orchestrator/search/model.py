@@ -66,8 +66,8 @@ class Model:
     def mean(self, inputs: np.ndarray) -> np.ndarray:
         return self._smooth(inputs, self._inputs) @ self._weights
 
-    def belief(self, inputs: np.ndarray, pending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and sd of the smooth part. Near a pending input, the sd is what it will be once that is known."""
+    def sd(self, inputs: np.ndarray, pending: np.ndarray) -> np.ndarray:
+        """Of the smooth part. Near a pending input, it is what it will be once that is known."""
         cross = self._smooth(inputs, self._inputs)
         explained = solve_triangular(self._root, cross.T, lower=True, check_finite=False)
         whole = self._smooth.k1.constant_value
@@ -77,7 +77,7 @@ class Model:
             shared = self._smooth(pending, inputs) - theirs.T @ explained
             among = self._smooth(pending) - theirs.T @ theirs + 1e-3 * np.eye(len(pending))
             variance = (variance - np.einsum("ij,ij->j", shared, np.linalg.solve(among, shared))).clip(1e-12)
-        return cross @ self._weights, np.sqrt(variance)
+        return np.sqrt(variance)
 
 
 def _kernel(logarithms: Sequence[float]) -> Kernel:

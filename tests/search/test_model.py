@@ -40,7 +40,7 @@ def test_it_finds_the_optimum_of_a_mixed_conditional_space(simulation):
 def test_it_keeps_away_from_divergence(simulation):
     sweep = simulation(lambda params, *rest: math.nan if params["y"] > 0.45 else bowl(params, *rest), SQUARE)
     late = sweep.run(trials=70).state.trials[30:]
-    assert fmean(trial.fault == "diverged" for trial in late) < 0.4  # 0.55 for random search
+    assert fmean(trial.fault == "diverged" for trial in late) < 0.3  # 0.55 for random search
     assert bowl(sweep.winner.params) > 0.9
 
 
