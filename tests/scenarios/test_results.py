@@ -27,6 +27,7 @@ def train(params, run):
 """
 
 
+@pytest.mark.slow
 def test_more_trials_extend_a_finished_sweep_under_the_same_run(project):
     body = "def train(params, run):\n    witness(params['x'])\n    return params['x']"
     command = [*project.trainable(body), "--seeds", 1, "--confirm", 0]
@@ -42,6 +43,7 @@ def test_more_trials_extend_a_finished_sweep_under_the_same_run(project):
     assert parent.data.metrics["validation.score.mean"] == max(project.witnessed())[0]
 
 
+@pytest.mark.slow
 def test_a_resumed_training_is_bit_identical(project):
     command = project.trainable(NETWORK, "x: [0.003, 0.01, 0.02, 0.03, 0.05, 0.1]")
     command += ["--epochs", 9, "--seeds", 1, "--confirm", 0, "--tracking-uri", "none"]

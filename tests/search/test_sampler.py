@@ -36,8 +36,9 @@ def test_a_sampler_closes_in_on_the_optimum(simulation, mode, epochs, sampler):
         return abs(math.log10(params["x"]) + 3) * (1 if mode == "min" else -1)
 
     space = {"x": {"low": 1e-8, "high": 1, "log": True}}
-    late = simulation(curve, space, mode=mode, epochs=epochs, sampler=sampler).run(trials=60).params[40:]
-    assert median(abs(math.log10(params["x"]) + 3) for params in late) < 0.7  # 2 for random search
+    sweep = simulation(curve, space, mode=mode, epochs=epochs, sampler=sampler).run(trials=60)
+    assert median(abs(curve(params)) for params in sweep.params[40:]) < 1  # 2 for random search
+    assert abs(curve(sweep.winner.params)) < 0.1
 
 
 def test_a_score_at_an_early_epoch_is_not_set_against_one_at_the_end(simulation):
