@@ -3,7 +3,6 @@
 import math
 import shutil
 import uuid
-from typing import Any
 
 from orchestrator.driver.prepare import Sweep
 from orchestrator.errors import InputError
@@ -51,8 +50,9 @@ def has_more_to_do(sweep: Sweep, state: State) -> bool:
 
 def _defined(sweep: Sweep) -> Defined:
     data = Data.model_validate(sweep.cohort, from_attributes=True) if sweep.cohort else None
-    known: dict[str, Any] = {"code": sweep.target.code, "data": data, "history": sweep.history}
-    return Defined(id=uuid.uuid4().hex, definition=sweep.definition, **known)
+    return Defined(
+        id=uuid.uuid4().hex, definition=sweep.definition, code=sweep.target.code, data=data, history=sweep.history
+    )
 
 
 def _differences(old: Definition, new: Definition) -> list[str]:

@@ -11,7 +11,8 @@ from orchestrator.home import stages_folder
 from orchestrator.record.state import State
 from orchestrator.trial import Context
 
-_KEPT = (".gitignore", "in-use.lock")
+_LOCK = "in-use.lock"
+_KEPT = (".gitignore", _LOCK)
 
 
 def delete_checkpoints(state: State, context: Context, trials: Iterable[int]) -> None:
@@ -43,13 +44,13 @@ def size_of(folder: Path) -> int:
 @contextmanager
 def in_use(cache: Path) -> Iterator[None]:
     """Workers cannot decode data again, so the cache must not be cleared under them."""
-    with (cache / "in-use.lock").open("a+") as lock:
+    with (cache / _LOCK).open("a+") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         yield
 
 
 def clear(cache: Path) -> None:
-    with (cache / "in-use.lock").open("a+") as lock:
+    with (cache / _LOCK).open("a+") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

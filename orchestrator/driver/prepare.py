@@ -69,8 +69,9 @@ def prepare(trainable: Trainable, options: Options) -> Sweep:
         limits = Limits(trials=(preset.trials if preset else None) or (None if whole else _DEFAULT_TRIALS))
     digest = hashlib.sha256(definition.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
     folder = options.out or sweeps_home() / "-".join([re.sub(r"[^\w.-]", "_", method.name), digest])
-    places = tracking_uri, folder.absolute(), cache
-    return Sweep(target, options, space, definition, limits, cohort, history, resources, *places)
+    return Sweep(
+        target, options, space, definition, limits, cohort, history, resources, tracking_uri, folder.absolute(), cache
+    )
 
 
 def _definition(method: Method, space: Space, preset: Preset | None, options: Options) -> Definition:

@@ -1,6 +1,5 @@
 """What a reader of a result needs to know about where it came from."""
 
-import math
 import os
 import platform
 import subprocess
@@ -17,7 +16,7 @@ _LIBRARIES = ("sweep_orchestrator", "torch", "ray", "optuna", "mlflow", "numpy",
 
 def origin(sweep: Sweep) -> Origin:
     options = sweep.options
-    threads = os.environ.get("OMP_NUM_THREADS", None if options.local else str(math.ceil(sweep.resources.cpus)))
+    threads = os.environ.get("OMP_NUM_THREADS", None if options.local else str(sweep.resources.threads))
     data = str(options.data) if options.data else None
     return Origin(trainable=sweep.target.name, data=data, folder=str(Path.cwd()), threads=threads)
 

@@ -4,7 +4,6 @@ Ray lives in a host process of its own. That keeps its environment, signal handl
 process, which may have a Ray of its own, and leaves someone to clear up if the driver is killed.
 """
 
-import math
 import os
 import secrets
 import site
@@ -93,7 +92,7 @@ def _host(method: bytes, context: Context, resources: Resources) -> Iterator[Con
     (scratch / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     (scratch / "token").write_text(secrets.token_hex(32))
     changed = _environment(scratch, resources)
-    threads = {"OMP_NUM_THREADS": str(math.ceil(resources.cpus))}
+    threads = {"OMP_NUM_THREADS": str(resources.threads)}
     inherited = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
     log = context.folder / "logs" / "ray.log"
     log.parent.mkdir(exist_ok=True)

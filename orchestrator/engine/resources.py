@@ -15,6 +15,10 @@ class Resources:
     machine_gpus: int
 
     @property
+    def threads(self) -> int:
+        return math.ceil(self.cpus)
+
+    @property
     def device(self) -> str:
         return "cuda" if self.gpus else "cpu"
 
